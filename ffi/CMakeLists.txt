@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.26)
+project(jaxfield LANGUAGES CXX)
+
+set(JAXFIELD_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO, ON or OFF")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wno-psabi>")
+
+include(${PROJECT_SOURCE_DIR}/cuda/toolchain.cmake)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+function(ask_python variable code)
+  if(NOT DEFINED ${variable})
+    execute_process(COMMAND ${Python_EXECUTABLE} -c "${code}" OUTPUT_VARIABLE answer
+                    OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+    set(${variable} ${answer} PARENT_SCOPE)
+  endif()
+endfunction()
+ask_python(nanobind_DIR "import nanobind; print(nanobind.cmake_dir())")
+ask_python(JAXLIB_DIR "import jaxlib; print(jaxlib.__path__[0])")
+ask_python(JAXLIB_VERSION "import jaxlib.version as v; print(v.__version__)")
+find_package(nanobind CONFIG REQUIRED)
+
+# The handlers, XLA glue and bindings are compiled once and linked into every module.
+file(GLOB handler_sources CONFIGURE_DEPENDS handlers/*.cc)
+list(FILTER handler_sources EXCLUDE REGEX "/module\\.cc$")
+add_library(handlers OBJECT ${handler_sources})
+target_include_directories(handlers SYSTEM PRIVATE ${JAXLIB_DIR}/include)
+
+function(add_kernel_module name)
+  nanobind_add_module(${name} NB_STATIC NOMINSIZE NB_DOMAIN jaxfield handlers/module.cc)
+  add_library(${name}_kernels OBJECT ${ARGN})
+  target_link_libraries(${name} PRIVATE handlers ${name}_kernels)
+  target_compile_definitions(${name} PRIVATE JF_MODULE=${name} JF_JAXLIB="${JAXLIB_VERSION}")
+  install(TARGETS ${name} LIBRARY DESTINATION jaxfield/_native)
+endfunction()
+
+# One module per instruction set: inside one library, the linker would be free to pick the
+# AVX-512 copy of an inline function for every caller.
+file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cc)
+add_kernel_module(_cpu_baseline ${cpu_sources})
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_kernel_module(_cpu_avx2 ${cpu_sources})
+  target_compile_options(_cpu_avx2_kernels PRIVATE -mavx2 -mbmi2)
+  add_kernel_module(_cpu_avx512 ${cpu_sources})
+  target_compile_options(_cpu_avx512_kernels PRIVATE -mavx512f -mavx512dq -mavx512bw -mavx512vl -mbmi2)
+endif()
+
+if(CMAKE_CUDA_COMPILER_LOADED)
+  file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
+  add_kernel_module(_cuda ${cuda_sources})
+  target_compile_definitions(_cuda PRIVATE JF_CUDA)
+  target_compile_options(_cuda_kernels PRIVATE --expt-relaxed-constexpr)
+endif()

@@ -1,0 +1,120 @@
+#include "handlers/mle.h"
+
+#include <algorithm>
+
+#include "cpu/packed.h"
+#include "cpu/parallel.h"
+
+namespace jf {
+namespace {
+
+// The row and column of kLanes neighbouring elements of a flattened array, for rows too short to
+// fill the lanes. Lanes past `count` repeat the last element.
+struct LanePlaces {
+  i64 row[kLanes], column[kLanes];
+
+  JF_INLINE LanePlaces(const Divisor& length, i64 first, i64 count) {
+    auto [r, c] = length.split(first);
+    for (int lane = 0; lane < kLanes; ++lane) {
+      row[lane] = r, column[lane] = c;
+      if (lane + 1 < count && ++c == length.value) ++r, c = 0;
+    }
+  }
+};
+
+template <class P>
+void fill_eq_table(const FieldRows& point, const EqTables::Table& table, i64 begin, i64 end) {
+  const Divisor length(table.out.length);
+  for (i64 first = begin; first < end; first += kLanes) {
+    const LanePlaces places(length, first, end - first);
+    const auto index = simd::Word::generate([&](int lane) { return places.column[lane]; });
+    i64 starts[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane) starts[lane] = places.row[lane] * point.length;
+    const P entries = EqTables::entry<P>(
+        table,
+        [&](i64 k) {
+          return starts[0] == starts[kLanes - 1] ? point.get<P>(starts[0] + k)
+                                                 : gather<P>(point, starts, k);
+        },
+        [&](int bit, const P& if_set, const P& if_clear) {
+          return select((index.v >> bit & 1) != 0, if_set, if_clear);
+        });
+    store(table.out, first, entries, end - first);
+  }
+}
+
+template <class A, class B>
+void bind_row(const Bind& p, i64 row, i64 begin, i64 end) {
+  const B scalar = p.scalar.get<B>(p.scalar.start(row));
+  const A padding = p.padding_of<A>(row);
+  const i64 start = p.table.start(row);
+  const i64 whole_pairs = p.neighbours ? p.table.length / 2 : p.table.length - p.out.length;
+  for (i64 i = begin; i < end; i += kLanes) {
+    const i64 first = p.first_of(i), second = first + (p.neighbours ? kLanes : p.gap());
+    const A u = load<A>(p.table, start + first, p.table.length - first);
+    const A v = load<A>(p.table, start + second, p.table.length - second);
+    const A a = p.neighbours ? every_other<0>(u, v) : u;
+    A b = p.neighbours ? every_other<1>(u, v) : v;
+    if (i + kLanes > whole_pairs) {
+      b = select(simd::Word::iota().v < u32(greater(whole_pairs - i, 0)), b, padding);
+    }
+    store(p.out, row * p.out.length + i, p.combine(a, b, scalar), end - i);
+  }
+}
+
+}  // namespace
+
+void run(Device& device, const EqTables& p) {
+  with_field(p.point.field, [&]<class E>(E) {
+    for (int t = 0; t < p.count; ++t) {
+      parallel_for(device, p.rows * p.tables[t].out.length, p.tables[t].variables,
+                   [point = p.point, table = p.tables[t]](i64 begin, i64 end) {
+                     fill_eq_table<Packed<E>>(point, table, begin, end);
+                   });
+    }
+  });
+}
+
+void run(Device& device, const OuterProduct& p) {
+  with_field(p.field, [&]<class E>(E) {
+    using P = Packed<E>;
+    parallel_rows(device, p.rows * p.high.length, p.low.length, E::kWords,
+                  [p](i64 line, i64 begin, i64 end) {
+                    const P factor = p.high.get<P>(line);
+                    const i64 low_start = line / p.high.length * p.low.length;
+                    for (i64 i = begin; i < end; i += kLanes) {
+                      store(p.out, line * p.low.length + i,
+                            load<P>(p.low, low_start + i, end - i) * factor, end - i);
+                    }
+                  });
+  });
+}
+
+void run(Device& device, const EqPolynomial& p) {
+  with_field(p.field, [&]<class E>(E) {
+    parallel_for(device, p.rows, 16 * p.a.length, [p](i64 begin, i64 end) {
+      for (i64 row = begin; row < end; ++row) p.compute<E>(row);
+    });
+  });
+}
+
+void run(Device& device, const StepTable& p) {
+  parallel_rows(device, p.rows, p.out.length, p.planes, [p](i64 row, i64 begin, i64 end) {
+    const i64 step = std::clamp(p.zeros(row), begin, end);
+    for (int w = 0; w < p.planes; ++w) {
+      u32* words = p.out.plane[w] + row * p.out.length;
+      std::fill(words + begin, words + step, 0);
+      std::fill(words + step, words + end, u32(p.one[w]));
+    }
+  });
+}
+
+void run(Device& device, const Bind& p) {
+  with_fields(p.table.field, p.scalar.field, [&]<class A, class B>(A, B) {
+    parallel_rows(
+        device, p.rows, p.out.length, 2 * A::kWords + B::kWords,
+        [p](i64 row, i64 begin, i64 end) { bind_row<Packed<A>, Packed<B>>(p, row, begin, end); });
+  });
+}
+
+}  // namespace jf

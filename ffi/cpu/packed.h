@@ -1,0 +1,76 @@
+// Moving field elements between planes and SIMD lanes.
+#pragma once
+
+#include "cpu/simd.h"
+#include "field/element.h"
+#include "field/planes.h"
+
+namespace jf {
+
+using simd::kLanes;
+
+// kLanes elements of E's field. Planes::get<Packed<E>> puts one element in every lane.
+template <class E>
+using Packed = typename E::template On<simd::Word>;
+
+template <class P>
+JF_INLINE P load(const Planes& from, i64 index) {
+  return P::from_words([&](int w) { return simd::Word::load(from.plane[w] + index); });
+}
+
+// Reads at most `count` elements; the other lanes are zero.
+template <class P>
+JF_INLINE P load(const Planes& from, i64 index, i64 count) {
+  return P::from_words([&](int w) { return simd::Word::load(from.plane[w] + index, count); });
+}
+
+// Lane i is the element at indices[i] + offset.
+template <class P>
+JF_INLINE P gather(const Planes& from, const i64 (&indices)[kLanes], i64 offset = 0) {
+  return P::from_words([&](int w) {
+    const u32* plane = from.plane[w] + offset;
+    return simd::Word::generate([&](int lane) { return plane[indices[lane]]; });
+  });
+}
+
+// Writes at most `count` elements.
+template <class P>
+JF_INLINE void store(const Planes& to, i64 index, const P& value, i64 count = kLanes) {
+  JF_UNROLL
+  for (int w = 0; w < P::kWords; ++w) value.word(w).store(to.plane[w] + index, count);
+}
+
+template <class P>
+JF_INLINE auto lane_of(const P& packed, int lane) {
+  return P::template On<u32>::from_words([&](int w) { return packed.word(w).v[lane]; });
+}
+
+// `mask` is the result of comparing two vectors.
+template <class P, class Mask>
+JF_INLINE P select(Mask mask, const P& if_set, const P& if_clear) {
+  return P::from_words(
+      [&](int w) { return simd::Word(mask ? if_set.word(w).v : if_clear.word(w).v); });
+}
+
+template <auto Source, class P>
+JF_INLINE P shuffle(const P& a, const P& b) {
+  return P::from_words(
+      [&](int w) { return simd::Word(simd::shuffle<Source>(a.word(w).v, b.word(w).v)); });
+}
+
+// The elements at even (Parity 0) or odd places of a followed by b.
+template <int Parity, class P>
+JF_INLINE P every_other(const P& a, const P& b) {
+  return shuffle<[](int i) { return 2 * i + Parity; }>(a, b);
+}
+
+template <int Distance = kLanes / 2, class P>
+JF_INLINE auto sum_of_lanes(const P& x) {
+  if constexpr (Distance == 0) {
+    return lane_of(x, 0);
+  } else {
+    return sum_of_lanes<Distance / 2>(x + shuffle<[](int i) { return i ^ Distance; }>(x, x));
+  }
+}
+
+}  // namespace jf

@@ -1,0 +1,47 @@
+// Every launch goes through here, so that every launch is checked.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <cstdlib>
+
+#include "handlers/device.h"
+
+namespace jf {
+
+inline int knob(const char* name, int fallback) {  // TUNING
+  const char* value = std::getenv(name);
+  return value ? std::atoi(value) : fallback;
+}
+
+constexpr int kWarp = 32;
+constexpr int kBlock = 256;
+
+// Throws an Error unless `status` is success.
+void check(cudaError_t status);
+
+struct Grid {
+  i64 blocks;
+  int threads = kBlock;
+  int layers = 1;  // gridDim.y
+  int shared_bytes = 0;
+};
+
+// A grid of at least `threads` threads.
+inline Grid grid_of(i64 threads, int block = kBlock, int layers = 1) {
+  return {ceil_div(threads, block), block, layers};
+}
+
+template <class... Parameters, class... Arguments>
+void launch(Device& device, void (*kernel)(Parameters...), Grid grid,
+            const Arguments&... arguments) {
+  require(grid.blocks < i64(1) << 31, "the array is too large for one launch");
+  if (device.planning() || grid.blocks == 0) return;
+  const cudaLaunchConfig_t config{dim3(grid.blocks, grid.layers), dim3(grid.threads),
+                                  size_t(grid.shared_bytes), cudaStream_t(device.stream())};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+__device__ __forceinline__ i64 thread_index() { return i64(blockIdx.x) * blockDim.x + threadIdx.x; }
+
+}  // namespace jf

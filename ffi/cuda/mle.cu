@@ -1,0 +1,134 @@
+#include "cuda/launch.cuh"
+#include "cuda/memory.cuh"
+#include "handlers/mle.h"
+
+namespace jf {
+namespace {
+
+template <class E>
+__global__ void eq_tables(const __grid_constant__ EqTables p) {
+  const EqTables::Table& table = p.tables[blockIdx.y];
+  const i64 at = thread_index(), row = at / table.out.length;
+  if (row >= p.rows) return;
+  const u32 index = at - row * table.out.length;
+  const auto coordinate = [&](i64 k) { return p.point.get<E>(row * p.point.length + k); };
+  const auto choose = [&](int bit, const E& if_set, const E& if_clear) {
+    return E::from_words(
+        [&](int w) { return index >> bit & 1 ? if_set.word(w) : if_clear.word(w); });
+  };
+  table.out.set(at, EqTables::entry<E>(table, coordinate, choose));
+}
+
+// A thread keeps one low factor and multiplies it by 2^line_bits high factors.
+template <class E>
+__global__ void __launch_bounds__(kBlock)
+    outer_product(const __grid_constant__ OuterProduct p, int high_bits, int low_bits,
+                  int line_bits) {
+  const i64 thread = thread_index(), column = thread & (p.low.length - 1);
+  const i64 first = thread >> low_bits << line_bits, row = first >> high_bits;
+  if (row >= p.rows) return;
+  const E factor = p.low.get<E>((row << low_bits) + column);
+  const auto high_factor = [&](i64 line) {
+    return E::from_words([&](int w) { return __ldg(p.high.plane[w] + line); });
+  };
+#pragma unroll 2
+  for (int i = 0; i < 1 << line_bits; ++i) {
+    p.out.set(((first + i) << low_bits) + column, high_factor(first + i) * factor);
+  }
+}
+
+template <class E>
+__global__ void eq_polynomial(const __grid_constant__ EqPolynomial p) {
+  if (thread_index() < p.rows) p.compute<E>(thread_index());
+}
+
+template <bool Aligned>
+__global__ void __launch_bounds__(kBlock)
+    step_table(const __grid_constant__ StepTable p, int bits) {
+  constexpr int kWords = Aligned ? 4 : 1;
+  JF_UNROLL
+  for (int k = 0; k < 4; ++k) {
+    const i64 at = ((i64(blockIdx.x) * 4 + k) * kBlock + threadIdx.x) * kWords;
+    if (at >> bits >= p.rows) return;
+    const i64 zeros = p.zeros(at >> bits) - (at & (p.out.length - 1));
+    const auto word = [&](int j) { return j < zeros ? 0 : p.one[blockIdx.y]; };
+    u32* out = p.out.plane[blockIdx.y] + at;
+    if constexpr (Aligned) {
+      *reinterpret_cast<uint4*>(out) = {word(0), word(1), word(2), word(3)};
+    } else {
+      *out = word(0);
+    }
+  }
+}
+
+// Threads run over the flattened output, so stores coalesce whatever the length of a row.
+template <class A, class B, int Outputs>
+__global__ void bind(const __grid_constant__ Bind p, Divisor length) {
+  const i64 first = i64(blockIdx.x) * Outputs * blockDim.x + threadIdx.x,
+            total = p.rows * length.value;
+  A a[Outputs], b[Outputs];
+  B scalars[Outputs];
+  JF_UNROLL
+  for (int k = 0; k < Outputs; ++k) {
+    const auto [row, pair] = length.split(lesser(first + k * blockDim.x, total - 1));
+    const i64 entry = p.first_of(pair), at = p.table.start(row) + entry;
+    a[k] = p.table.get<A>(at);
+    b[k] = entry + p.gap() < p.table.length ? p.table.get<A>(at + p.gap()) : p.padding_of<A>(row);
+    scalars[k] = p.scalar.get<B>(p.scalar.start(row));
+  }
+  JF_UNROLL
+  for (int k = 0; k < Outputs; ++k) {
+    if (first + k * blockDim.x < total)
+      p.out.set(first + k * blockDim.x, p.combine(a[k], b[k], scalars[k]));
+  }
+}
+
+}  // namespace
+
+void run(Device& device, const EqTables& p) {
+  i64 longest = 0;
+  for (int t = 0; t < p.count; ++t) longest = greater(longest, p.tables[t].out.length);
+  with_field(p.point.field, [&](auto e) {
+    launch(device, eq_tables<decltype(e)>, grid_of(p.rows * longest, 128, p.count), p);
+  });
+}
+
+void run(Device& device, const OuterProduct& p) {
+  const int high_bits = ceil_log2(p.high.length), low_bits = ceil_log2(p.low.length);
+  const int line_bits = lesser(high_bits, 3);
+  with_field(p.field, [&](auto e) {
+    launch(device, outer_product<decltype(e)>,
+           grid_of(p.rows << (high_bits + low_bits - line_bits)), p, high_bits, low_bits,
+           line_bits);
+  });
+}
+
+void run(Device& device, const EqPolynomial& p) {
+  with_field(p.field,
+             [&](auto e) { launch(device, eq_polynomial<decltype(e)>, grid_of(p.rows), p); });
+}
+
+void run(Device& device, const StepTable& p) {
+  const bool aligned = rows_are_aligned(p.out);
+  launch(device, aligned ? step_table<true> : step_table<false>,
+         grid_of(ceil_div(p.rows * p.out.length, aligned ? 16 : 4), kBlock, p.planes), p,
+         ceil_log2(p.out.length));
+}
+
+void run(Device& device, const Bind& p) {
+  with_fields(p.table.field, p.scalar.field, [&](auto a, auto b) {
+    using A = decltype(a);
+    using B = decltype(b);
+    constexpr int kOutputs = 4 / A::kWords;  // eight loads in flight
+    if (knob("JF_HALF", 0))
+      return launch(
+          device, bind<A, B, (kOutputs + 1) / 2>,
+          grid_of(ceil_div(p.rows * p.out.length, (kOutputs + 1) / 2), knob("JF_BINDBLOCK", 256)),
+          p, Divisor(p.out.length));
+    launch(device, bind<A, B, kOutputs>,
+           grid_of(ceil_div(p.rows * p.out.length, kOutputs), knob("JF_BINDBLOCK", 256)), p,
+           Divisor(p.out.length));
+  });
+}
+
+}  // namespace jf

@@ -1,0 +1,122 @@
+// An element of a prime field (Degree 1) or of its extension by x^Degree = Prime::kNonResidue.
+// Word is u32 for one element, or a SIMD type for one element in each lane.
+#pragma once
+
+#include "field/lanes.h"
+
+namespace jf {
+
+template <class PrimeT, int Degree, class WordT = u32>
+struct Element {
+  using Prime = PrimeT;
+  using Word = WordT;
+  using Residue = typename Prime::template Residue<Word>;
+  using Base = Element<Prime, 1, Word>;
+  template <class OtherWord>
+  using On = Element<Prime, Degree, OtherWord>;
+  static constexpr int kDegree = Degree;
+  static constexpr int kWords = Degree * Prime::kWords;
+
+  Residue c[Degree];  // x^0 first
+
+  JF_INLINE static Element integer(u64 value) {
+    Element result;
+    JF_UNROLL
+    for (int i = 0; i < Degree; ++i) result.c[i] = Residue(Prime::encode(i == 0 ? value : 0));
+    return result;
+  }
+  JF_INLINE static Element zero() { return integer(0); }
+  JF_INLINE static Element one() { return integer(1); }
+
+  // Builds an element from word_at(0), ..., word_at(kWords - 1), in the order of the planes.
+  template <class WordAt>
+  JF_INLINE static Element from_words(WordAt word_at) {
+    Word words[kWords];
+    JF_UNROLL
+    for (int i = 0; i < kWords; ++i) words[i] = word_at(i);
+    Element result;
+    JF_UNROLL
+    for (int i = 0; i < Degree; ++i) result.c[i] = Prime::from_words(words + i * Prime::kWords);
+    return result;
+  }
+  JF_INLINE Word word(int index) const {
+    return Prime::word(c[index / Prime::kWords], index % Prime::kWords);
+  }
+};
+
+// The field of a sum or product of an A and a B.
+template <class A, class B>
+using Common = Element<typename A::Prime, (A::kDegree > B::kDegree ? A::kDegree : B::kDegree),
+                       typename A::Word>;
+
+template <class To, class From>
+JF_INLINE To embed(const From& x) {
+  To result = To::zero();
+  JF_UNROLL
+  for (int i = 0; i < From::kDegree; ++i) result.c[i] = x.c[i];
+  return result;
+}
+
+template <class Prime, int M, int N, class Word>
+JF_INLINE auto operator+(const Element<Prime, M, Word>& a, const Element<Prime, N, Word>& b) {
+  if constexpr (M < N) {
+    return b + a;
+  } else {
+    auto result = a;
+    JF_UNROLL
+    for (int i = 0; i < N; ++i) result.c[i] = Prime::add(a.c[i], b.c[i]);
+    return result;
+  }
+}
+
+template <class Prime, int M, int N, class Word>
+JF_INLINE auto operator-(const Element<Prime, M, Word>& a, const Element<Prime, N, Word>& b) {
+  auto result = embed<Element<Prime, (M > N ? M : N), Word>>(a);
+  JF_UNROLL
+  for (int i = 0; i < N; ++i) result.c[i] = Prime::subtract(result.c[i], b.c[i]);
+  return result;
+}
+
+template <class Prime, int N, class Word>
+JF_INLINE auto operator-(const Element<Prime, N, Word>& a) {
+  return Element<Prime, N, Word>::zero() - a;
+}
+
+template <class Prime, class Residue>
+JF_INLINE Residue times_non_residue(Residue x) {
+  if constexpr (Prime::kNonResidue == 3) {
+    return Prime::add(Prime::add(x, x), x);
+  } else {
+    return Prime::multiply(x, Residue(Prime::encode(Prime::kNonResidue)));
+  }
+}
+
+// The work on `b` alone is hoisted by the compiler, so pass a loop's constant factor second.
+template <class Prime, int M, int N, class Word>
+JF_INLINE auto operator*(const Element<Prime, M, Word>& a, const Element<Prime, N, Word>& b) {
+  if constexpr (M < N) {
+    return b * a;
+  } else if constexpr (N == 1) {
+    auto result = a;
+    JF_UNROLL
+    for (int i = 0; i < M; ++i) result.c[i] = Prime::multiply(a.c[i], b.c[0]);
+    return result;
+  } else {
+    using Sum = typename Prime::template ProductSum<Word>;
+    static_assert(N <= Sum::kTermsFromZero);
+    auto wrapped = b, result = b;
+    JF_UNROLL
+    for (int i = 1; i < N; ++i) wrapped.c[i] = times_non_residue<Prime>(b.c[i]);
+    JF_UNROLL
+    for (int k = 0; k < N; ++k) {
+      Sum sum;
+      JF_UNROLL
+      for (int i = 0; i < N; ++i) sum.add(a.c[i], i <= k ? b.c[k - i] : wrapped.c[N + k - i]);
+      sum.settle();
+      result.c[k] = sum.value();
+    }
+    return result;
+  }
+}
+
+}  // namespace jf

@@ -1,0 +1,72 @@
+// Arithmetic modulo a 31-bit prime. x is stored as x * 2^32 mod p, fully reduced.
+#pragma once
+
+#include "field/lanes.h"
+
+namespace jf {
+
+template <u32 P>
+struct Montgomery {
+  static_assert(P % 2 == 1 && P < (1u << 31));
+  static constexpr u32 kModulus = P;
+  static constexpr int kWords = 1;
+  template <class Word>
+  using Residue = Word;
+
+  // -1/p mod 2^32 by Newton's iteration, which doubles the number of right bits each step.
+  static constexpr u32 kNegatedInverse = [] {
+    u32 inverse = P;
+    for (int step = 0; step < 4; ++step) inverse *= 2 - P * inverse;
+    return 0 - inverse;
+  }();
+
+  JF_INLINE static constexpr u32 encode(u64 value) { return u32((value % P << 32) % P); }
+
+  template <class Word>
+  JF_INLINE static Word from_words(const Word* words) {
+    return words[0];
+  }
+  template <class Word>
+  JF_INLINE static Word word(Word x, int) {
+    return x;
+  }
+
+  // From [0, 2p) to [0, p): below p the difference wraps round and loses.
+  template <class Word>
+  JF_INLINE static Word trim(Word x) {
+    return minimum(x, x - Word(P));
+  }
+  template <class Word>
+  JF_INLINE static Word add(Word a, Word b) {
+    return trim(a + b);
+  }
+  template <class Word>
+  JF_INLINE static Word subtract(Word a, Word b) {
+    const Word difference = a - b;
+    return minimum(difference, difference + Word(P));
+  }
+
+  // x / 2^32 mod p, for x < p * 2^32: add the multiple of p that clears the low half.
+  template <class Wide>
+  JF_INLINE static auto reduce(Wide x) {
+    return trim(high(x + multiply_low(multiply_low(x, Wide(kNegatedInverse)), Wide(P))));
+  }
+  template <class Word>
+  JF_INLINE static Word multiply(Word a, Word b) {
+    return reduce(multiply_wide(a, b));
+  }
+
+  // An unreduced sum of products. Settled, it is below p * 2^32, and two more products keep it
+  // below 2p * 2^32; from zero there is room for four.
+  template <class Word>
+  struct ProductSum {
+    static constexpr int kTermsFromZero = 4, kTermsPerSettle = 2;
+    WideOf<Word> sum = WideOf<Word>(0);
+
+    JF_INLINE void add(Word a, Word b) { sum = sum + multiply_wide(a, b); }
+    JF_INLINE void settle() { sum = trim_high(sum, P); }
+    JF_INLINE Word value() const { return reduce(sum); }
+  };
+};
+
+}  // namespace jf

@@ -1,0 +1,140 @@
+#include "handlers/mle.h"
+
+#include <algorithm>
+
+#include "handlers/call.h"
+
+namespace jf {
+namespace {
+
+EqTables tables_for(const Array& point) {
+  EqTables tables{.point = {point.rows, point.field}, .rows = point.own_rows};
+  tables.point.map = RowMap();
+  return tables;
+}
+
+const Rows& add_table(EqTables& tables, const Rows& out, i64 first_variable, i64 variables) {
+  require(tables.count < EqTables::kMaxTables, "the table is too long");
+  tables.tables[tables.count] = {out, first_variable, variables};
+  return tables.tables[tables.count++].out;
+}
+
+// How many of the last `variables` to bind in the next pass over a table.
+int variables_in_pass(int variables, i64 entries_per_point) {
+  // Up to 2^11 weights stay in the L1 cache. They cost `variables` products each to make, so there
+  // are fewer where a point serves few entries.
+  const int work = ceil_log2(entries_per_point);
+  const int most = std::clamp(std::max((work + 1) / 2, work - 8), 3, 11);
+  const int passes = ceil_div(variables, most);
+  // Long segments are cheaper, but a GPU needs thousands of them.
+  const int least = work > 24 ? most : most - 1;
+  return passes <= 1 ? variables : std::max<int>(ceil_div(variables, passes), least);
+}
+
+}  // namespace
+
+// point [n] -> [2^n]
+JF_HANDLER(partial_lagrange) {
+  const Array &point = call.operand(0, 1), &out = call.result(0, 1);
+  const i64 variables = point.core[0], rows = call.rows();
+  require(variables < 48 && out.core[0] == i64(1) << variables, "the result must be 2^n long");
+  require(point.rows.map.identity && out.field == point.field, "wrong result batch or field");
+  EqTables tables = tables_for(point);
+  constexpr i64 kTooSmallToSplit = 1 << 8;
+  if (variables < 3 || rows * out.core[0] <= kTooSmallToSplit) {
+    add_table(tables, out.rows, 0, variables);
+    return run(device, tables);
+  }
+  const auto half = [&](i64 first, i64 count) {
+    return add_table(tables, device.allocate_rows(out.field, rows, i64(1) << count), first, count);
+  };
+  const i64 high = variables / 2;
+  const OuterProduct product{out.field, half(0, high), half(high, variables - high), out.rows,
+                             rows};
+  run(device, tables);
+  run(device, product);
+}
+
+// table [entries], point [k] -> [ceil(entries / 2^k)]
+// Each pass is a dot product of short segments with the eq table of the last few variables, so the
+// table of the whole point is never built.
+JF_HANDLER(fix_last_variables) {
+  const Array &table = call.operand(0, 1), &point = call.operand(1, 1), &out = call.result(0, 1);
+  const i64 rows = call.rows();
+  require(out.field == common(table.field, point.field), "wrong result field");
+  require(out.core[0] == ceil_div(table.core[0], i64(1) << lesser(point.core[0], 62)),
+          "wrong result length");
+  if (out.core[0] == 0) return;
+
+  EqTables tables = tables_for(point);
+  std::vector<SegmentDot> passes;
+  FieldRows in{table.rows, table.field};
+  const i64 entries_per_point = rows / point.own_rows * in.length;
+  for (i64 unbound = point.core[0];;) {
+    // Variables beyond the table's own meet only zero bits, and all go into the last pass.
+    const int useful = lesser(unbound, ceil_log2(in.length));
+    const int bits = variables_in_pass(useful, entries_per_point);
+    const bool last = bits == useful;
+    const i64 variables = last ? unbound : bits, segment = lesser(i64(1) << bits, in.length);
+    unbound -= variables;
+    FieldRows weights{device.allocate_rows(point.field, point.own_rows, segment), point.field};
+    add_table(tables, weights, unbound, variables);
+    weights.map = point.rows.map;
+    const Rows next =
+        last ? out.rows : device.allocate_rows(out.field, rows, ceil_div(in.length, segment));
+    passes.emplace_back(in, weights, SegmentDot::Weights::kRepeated, rows, segment, next);
+    if (last) break;
+    in = {next, out.field};
+  }
+  run(device, tables);
+  for (const SegmentDot& pass : passes) run(device, pass);
+}
+
+// a [n], b [n] -> []
+JF_HANDLER(eq) {
+  const Array &a = call.operand(0, 1), &b = call.operand(1, 1), &out = call.result(0, 0);
+  require(a.core[0] == b.core[0], "the points differ in length");
+  require(a.field == out.field && b.field == out.field, "the fields differ");
+  run(device, EqPolynomial{out.field, a.rows, b.rows, out.rows, call.rows()});
+}
+
+// threshold [2] -> [entries]
+JF_HANDLER(partial_geq) {
+  const Array &threshold = call.operand(0, 1), &out = call.result(0, 1);
+  require(threshold.core[0] == 2 && threshold.rows.map.identity, "a threshold is two words");
+  require(out.core[0] == i64(1) << ceil_log2(out.core[0]), "the result must be 2^n long");
+  StepTable step{threshold.data<u32>(), out.rows, call.rows(), out.field.words};
+  with_field(out.field, [&]<class E>(E) {
+    for (int w = 0; w < E::kWords; ++w) step.one[w] = E::one().word(w);
+  });
+  run(device, step);
+}
+
+// table [entries], scalar [] and optionally padding [] -> [pairs]
+JF_HANDLER(bind) {
+  const Array &table = call.operand(0, 1), &scalar = call.operand(1, 0);
+  const Array& out = call.result(0, 1);
+  const Array padding = call.num_operands() > 2 ? call.operand(2, 0) : Array{.field = table.field};
+  Bind bind{{table.rows, table.field},
+            {scalar.rows, scalar.field},
+            padding.rows,
+            out.rows,
+            call.rows(),
+            call.attribute("interpolate") != 0,
+            call.attribute("neighbours") != 0};
+  require(out.field == common(table.field, scalar.field) && padding.field == table.field,
+          "wrong result or padding field");
+  const i64 entries = table.core[0], pairs = out.core[0];
+  require(
+      bind.neighbours ? pairs == ceil_div(entries, 2) : pairs <= entries && entries <= 2 * pairs,
+      "wrong result length");
+  if (bind.neighbours && entries % 2 == 0 && table.rows.map.identity && scalar.own_rows == 1) {
+    // No pair crosses the end of a row, so many short rows are one long row.
+    bind.table.length *= bind.rows;
+    bind.out.length *= bind.rows;
+    bind.rows = 1;
+  }
+  if (pairs > 0) run(device, bind);
+}
+
+}  // namespace jf

@@ -1,0 +1,76 @@
+"""Finite-field arrays and the kernels of zero-knowledge provers, on JAX."""
+
+import pkgutil
+
+# Run from a source folder, the compiled modules are in the installed copy of the package.
+__path__ = pkgutil.extend_path(__path__, __name__)
+
+from jaxfield import mle
+from jaxfield.array import FieldArray
+from jaxfield.elementwise import (
+    add,
+    divide,
+    equal,
+    greater,
+    greater_equal,
+    inverse,
+    less,
+    less_equal,
+    multiply,
+    negative,
+    not_equal,
+    power,
+    subtract,
+)
+from jaxfield.fields import (
+    BabyBear,
+    BabyBear4,
+    Field,
+    Goldilocks,
+    Goldilocks2,
+    KoalaBear,
+    KoalaBear4,
+)
+from jaxfield.reductions import matmul, powers, prod, sum, vecdot
+from jaxfield.shapes import broadcast_to, concatenate, flip, pad, roll, stack, take, where
+from jaxfield.transposes import swapaxes, transpose
+
+__all__ = [
+    "BabyBear",
+    "BabyBear4",
+    "Field",
+    "FieldArray",
+    "Goldilocks",
+    "Goldilocks2",
+    "KoalaBear",
+    "KoalaBear4",
+    "add",
+    "broadcast_to",
+    "concatenate",
+    "divide",
+    "equal",
+    "flip",
+    "greater",
+    "greater_equal",
+    "inverse",
+    "less",
+    "less_equal",
+    "matmul",
+    "mle",
+    "multiply",
+    "negative",
+    "not_equal",
+    "pad",
+    "power",
+    "powers",
+    "prod",
+    "roll",
+    "stack",
+    "subtract",
+    "sum",
+    "swapaxes",
+    "take",
+    "transpose",
+    "vecdot",
+    "where",
+]

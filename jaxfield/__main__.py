@@ -1,0 +1,59 @@
+"""`python -m jaxfield`: checks the installation by evaluating 100 polynomials in two ways."""
+
+from __future__ import annotations
+
+import functools
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+import jaxfield as jf
+from jaxfield._native import modules, platforms
+
+POLYNOMIALS = 100
+
+
+def _seconds_per_call(function: Callable[[], Any], calls: int) -> float:
+    def queue() -> float:
+        start = time.perf_counter()
+        jax.block_until_ready([function() for _ in range(calls)])
+        return (time.perf_counter() - start) / calls
+
+    return statistics.median(queue() for _ in range(5))
+
+
+def main() -> int:
+    platform = platforms.default()
+    kernels = {"cpu": f"CPU ({modules.SIMD_LEVEL})", "cuda": "CUDA"}
+    print(f"JAX {jax.__version__}, device: {jax.devices()[0].device_kind}")
+    print("kernels:", ", ".join(kernels[name] for name in sorted(modules.PLATFORMS)))
+    if platform not in modules.PLATFORMS:
+        advice = modules.CUDA_REBUILD if platform == "cuda" else "It runs the reference."
+        print(f"There are no kernels for this device. {advice}")
+        return 1
+
+    variables, calls = (16, 3) if platform == "cpu" else (20, 50)
+    shape = (1 << variables, POLYNOMIALS)
+    table = np.random.default_rng().integers(jf.KoalaBear.modulus, size=shape, dtype=np.uint32)
+    mle = jf.mle.from_host(table, field=jf.KoalaBear)
+    point = jf.KoalaBear4.random(jax.random.key(0), variables)
+    print(f"{POLYNOMIALS} KoalaBear polynomials of 2^{variables} entries at a KoalaBear4 point")
+
+    jitted = jax.jit(jf.mle.eval_at_point, static_argnames="implementation")
+    values = []
+    for implementation in ("ffi", "reference"):
+        evaluate = functools.partial(jitted, mle, point, implementation=implementation)
+        values.append(evaluate().to_numpy())
+        print(f"  {implementation:<9} {_seconds_per_call(evaluate, calls) * 1e6:10.0f} us")
+    agree = np.array_equal(*values)
+    print("The results agree." if agree else "THE RESULTS DIFFER.")
+    return 0 if agree else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

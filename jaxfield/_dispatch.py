@@ -1,0 +1,98 @@
+"""Chooses between a kernel and its reference, and compiles the choice."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from collections.abc import Callable, Collection
+from typing import Any, Literal
+
+import jax
+
+import jaxfield
+from jaxfield._native import modules, platforms
+from jaxfield._planes import Planes
+from jaxfield.reference.elements import Elements
+
+Implementation = Literal["ffi", "reference"] | None
+
+
+class Operation:
+    """A reference function, and perhaps a kernel with the same signature.
+
+    Positional arguments are traced, and keyword arguments are static. Field arrays reach both
+    functions as `Elements`. The kernel is the default on the platforms in `faster_on`.
+    """
+
+    def __init__(
+        self,
+        reference: Callable[..., Any],
+        kernel: Callable[..., Any] | None = None,
+        *,
+        faster_on: Collection[str] = ("cpu", "cuda"),
+    ) -> None:
+        self._reference, self._kernel, self._faster_on = reference, kernel, faster_on
+
+        def run(implementation: Implementation, options: tuple, *operands: Any) -> Any:
+            branches = self._branches(implementation, dict(options))
+            result = platforms.by_platform(branches, *_recast(Elements, operands))
+            return _recast(jaxfield.FieldArray, result)
+
+        run.__name__ = reference.__name__  # shows in profiles and in compiled programs
+        self._run = jax.jit(run, static_argnums=(0, 1))
+
+    def __call__(
+        self, *operands: Any, implementation: Implementation = None, **options: Any
+    ) -> Any:
+        check_implementation(implementation)
+        return self._run(implementation, tuple(options.items()), *operands)
+
+    def _branches(
+        self, implementation: Implementation, options: dict[str, Any]
+    ) -> dict[str, Callable[..., Any]]:
+        reference = functools.partial(self._reference, **options)
+        if implementation == "ffi":
+            self._require_kernel()
+        if implementation == "reference" or self._kernel is None:
+            return {"default": reference}
+        kernel = functools.partial(self._kernel, **options)
+        if implementation == "ffi":
+            return {"default": kernel}
+        wanted = set(self._faster_on).intersection(platforms.present())
+        if "cuda" in wanted - modules.PLATFORMS:
+            _warn_of_missing_cuda()
+        chosen = wanted & modules.PLATFORMS
+        return {name: kernel if name in chosen else reference for name in platforms.present()}
+
+    def _require_kernel(self) -> None:
+        name, platform = self._reference.__name__, platforms.default()
+        if self._kernel is None:
+            raise ValueError(f'implementation="ffi": {name} has no kernel for these operands')
+        if platform not in modules.PLATFORMS:
+            advice = modules.CUDA_REBUILD if platform == "cuda" else "Use implementation=None."
+            raise ValueError(f'implementation="ffi": there are no {platform} kernels. {advice}')
+
+
+def check_implementation(implementation: Any) -> None:
+    if implementation not in (None, "ffi", "reference"):
+        raise ValueError(
+            f'implementation must be None, "ffi" or "reference", got {implementation!r}'
+        )
+
+
+def _recast(kind: type[Planes], tree: Any) -> Any:
+    return jax.tree.map(
+        lambda x: kind(x.field, x.planes) if isinstance(x, Planes) else x,
+        tree,
+        is_leaf=lambda x: isinstance(x, Planes),
+    )
+
+
+@functools.cache
+def _warn_of_missing_cuda() -> None:
+    warnings.warn(
+        "jaxfield was built without CUDA, so the GPU runs the slower reference. "
+        + modules.CUDA_REBUILD,
+        RuntimeWarning,
+        stacklevel=1,
+    )

@@ -1,0 +1,86 @@
+"""Reads integers in the forms that users hold them, without losing a bit."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxfield._planes import Shape
+
+MAX_ELEMENTS = 2**40
+
+
+def integer(name: str, value: Any) -> int:
+    """A number that decides a shape, and so cannot be traced."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        kind = "a traced value" if isinstance(value, jax.core.Tracer) else repr(value)
+        raise TypeError(f"{name} must be a Python integer, got {kind}") from None
+
+
+def count(name: str, value: Any, limit: int = MAX_ELEMENTS) -> int:
+    number = integer(name, value)
+    if not 0 <= number <= limit:
+        raise ValueError(f"{name} must be between 0 and {limit}, got {number}")
+    return number
+
+
+def as_shape(shape: Any) -> Shape:
+    lengths = shape if isinstance(shape, tuple | list) or np.ndim(shape) else (shape,)
+    result = tuple(count("an axis length", length) for length in lengths)
+    count("the number of elements", np.prod(result, dtype=object))
+    return result
+
+
+def integer_array(values: Any) -> np.ndarray | jax.Array:
+    """A JAX array as it is, or else a NumPy array of native integers or of Python ints."""
+    if isinstance(values, jax.Array):
+        if not jnp.issubdtype(values.dtype, np.integer) and values.dtype != bool:
+            raise TypeError(f"expected integers, got an array of {values.dtype}")
+        return values
+    if np.ma.is_masked(values):
+        raise TypeError("expected integers, got a masked array with missing values")
+    array = np.asarray(values)
+    if array.dtype.kind in "iub":
+        return array.astype(array.dtype.newbyteorder("="), copy=False)
+    if isinstance(values, np.ndarray) and array.dtype != object:
+        raise TypeError(f"expected integers, got an array of {array.dtype}")
+    # NumPy reads a list such as [2**63, -1] as floats, so go back to the objects themselves.
+    objects = np.array(values, dtype=object)
+    try:
+        return np.array([*map(operator.index, objects.flat)], dtype=object).reshape(objects.shape)
+    except TypeError as error:
+        raise TypeError(f"expected integers: {error}") from None
+
+
+def plain_array(values: Any) -> np.ndarray | jax.Array:
+    """An array of any dtype that JAX takes without changing an integer."""
+    if isinstance(values, jax.Array):
+        return values
+    array = np.asarray(values)
+    if array.dtype.kind == "f" and array.size and not isinstance(values, np.ndarray | np.generic):
+        objects = np.array(values, dtype=object)
+        if all(isinstance(value, int | np.integer) for value in objects.flat):
+            array = objects
+    if array.dtype == object:
+        array = np.asarray(integer_array(array))
+        array = narrowed(array, np.dtype(np.int64 if (array < 0).any() else np.uint64))
+    if array.dtype.kind not in "iubfcV":
+        raise TypeError(f"expected a numeric array, got one of {array.dtype}")
+    dtype = jax.dtypes.canonicalize_dtype(array.dtype.newbyteorder("="))
+    return narrowed(array, dtype, ", which is all that JAX keeps while jax_enable_x64 is off")
+
+
+def narrowed(array: Any, dtype: np.dtype, advice: str = "") -> np.ndarray:
+    """Always a copy: JAX may read a host array after the call has returned."""
+    if dtype.kind in "iu" and array.dtype != dtype and array.size:
+        limits = np.iinfo(dtype)
+        for extreme in (int(array.min()), int(array.max())):
+            if not limits.min <= extreme <= limits.max:
+                raise ValueError(f"{extreme} does not fit in {dtype}{advice}")
+    return array.astype(dtype)

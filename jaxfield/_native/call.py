@@ -1,0 +1,131 @@
+"""The one way into a kernel. ffi/handlers/call.h is the other end."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.custom_batching import custom_vmap
+
+from jaxfield._native import modules, platforms
+from jaxfield._parameters import FieldParameters
+from jaxfield._planes import Shape
+from jaxfield.reference.elements import Elements
+
+if TYPE_CHECKING:
+    from jaxfield.fields import Field
+
+# An array, and how many of its last axes are the kernel's own. The axes before are batch axes.
+Operand = tuple[Elements | jax.Array, int]
+# A field or a dtype, and the shape after the batch axes.
+Result = tuple["Field | np.dtype", Shape]
+
+_MAX_BROADCAST_RUNS = 3  # RowMap::kMaxRuns
+
+
+def call(
+    kernel: str,
+    operands: Sequence[Operand],
+    results: Sequence[Result],
+    **attributes: int | Sequence[int],
+) -> list[Any]:
+    """Runs `kernel` once over the batch axes of all operands, which broadcast without a copy."""
+    arrays, ranks = zip(*operands, strict=True)
+    numbers = {name: np.array(value, np.int64, ndmin=1) for name, value in attributes.items()}
+    return _Call(kernel, ranks, tuple(results), numbers).batchable(*arrays)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Call:
+    kernel: str
+    core_ranks: tuple[int, ...]
+    results: tuple[Result, ...]
+    attributes: dict[str, np.ndarray]
+
+    def batchable(self, *arrays: Any) -> list[Any]:
+        """Under `vmap`, the mapped axis becomes one more batch axis of a single call."""
+        arrays = self._with_equal_batch_ranks(arrays)
+        function = custom_vmap(lambda *arrays: self._on_each_platform(*arrays))
+
+        @function.def_vmap
+        def with_mapped_axis(size: int, mapped: list[Any], *arrays: Any) -> tuple[Any, Any]:
+            leading = map(functools.partial(_with_leading_axis, size), arrays, mapped)
+            outputs = self.batchable(*leading)
+            return outputs, jax.tree.map(lambda _: True, outputs)
+
+        return function(*arrays)
+
+    def _batch_shapes(self, arrays: Sequence[Any]) -> list[Shape]:
+        return [x.shape[: x.ndim - rank] for x, rank in zip(arrays, self.core_ranks, strict=True)]
+
+    def _with_equal_batch_ranks(self, arrays: Sequence[Any]) -> tuple[Any, ...]:
+        shapes = self._batch_shapes(arrays)
+        batch = np.broadcast_shapes(*shapes)
+
+        def aligned(x: Any, own: Shape) -> Any:
+            core, own = x.shape[len(own) :], (1,) * (len(batch) - len(own)) + own
+            if _count_runs(own, batch) > _MAX_BROADCAST_RUNS:
+                own = batch
+            return jax.tree.map(lambda plane: jnp.broadcast_to(plane, own + core), x)
+
+        return tuple(map(aligned, arrays, shapes))
+
+    def _on_each_platform(self, *arrays: Any) -> list[Any]:
+        """Sizes the scratch from the shapes it is given, so it also serves one shard of a batch."""
+        batch = np.broadcast_shapes(*self._batch_shapes(arrays))
+        outputs = [_describe(kind, batch + shape) for kind, shape in self.results]
+        result_types, structure = jax.tree.flatten(outputs)
+        if all(result.size == 0 for result in result_types):
+            return jax.tree.map(lambda result: jnp.zeros(result.shape, result.dtype), outputs)
+
+        buffers = jax.tree.leaves(arrays)
+        result_ranks = [len(shape) for _, shape in self.results]
+        inputs = " ".join(map(_token, arrays, self.core_ranks))
+        signature = f"{self.kernel} {inputs} -> {' '.join(map(_token, outputs, result_ranks))}"
+        layout = [(x.shape, x.dtype.itemsize) for x in buffers + result_types]
+        numbers = [(name, value.tolist()) for name, value in self.attributes.items()]
+
+        @functools.cache
+        def with_scratch(size: int) -> Callable[..., Sequence[jax.Array]]:
+            scratch = jax.ShapeDtypeStruct((size,), np.uint8)
+            run = jax.ffi.ffi_call(f"jaxfield_{self.kernel}", [*result_types, scratch])
+            return lambda *buffers: run(*buffers, signature=signature, **self.attributes)[:-1]
+
+        branches = {
+            name: with_scratch(modules.module_for(name).scratch_bytes(signature, layout, numbers))
+            for name in platforms.present()
+            if name in modules.PLATFORMS
+        }
+        return jax.tree.unflatten(structure, platforms.by_platform(branches, *buffers))
+
+
+def _with_leading_axis(size: int, x: Any, mapped: Any) -> Any:
+    # Some planes may be unmapped in a mapped array: the zeros of an embedding, for one.
+    length = size if any(jax.tree.leaves(mapped)) else 1
+    return jax.tree.map(
+        lambda plane, has_axis: plane if has_axis else jax.lax.broadcast(plane, (length,)),
+        x,
+        mapped,
+    )
+
+
+def _count_runs(own: Shape, batch: Shape) -> int:
+    """The number of groups of neighbouring axes that `own` is not broadcast along."""
+    pattern = "".join("x" if a == b else " " for a, b in zip(own, batch, strict=True) if b != 1)
+    return len(pattern.split())
+
+
+def _describe(kind: Any, shape: Shape) -> Any:
+    if isinstance(kind, FieldParameters):
+        plane: Any = jax.ShapeDtypeStruct(shape, np.uint32)
+        return Elements(kind, (plane,) * kind.words)  # type: ignore[arg-type]
+    return jax.ShapeDtypeStruct(shape, kind)
+
+
+def _token(x: Any, core_rank: int) -> str:
+    return f"{x.field.name if isinstance(x, Elements) else 'plain'}:{core_rank}"

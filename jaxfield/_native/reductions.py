@@ -1,0 +1,57 @@
+"""Fits sums over any axis to the two kernels: one sums along rows, the other down columns."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from jaxfield._native.call import call
+from jaxfield._parameters import common_field
+from jaxfield.reference.elements import Elements
+
+
+def dot_rows(*terms: Elements) -> Elements:
+    """The sum of one array, or of the product of two. The end of a longer second one is unused."""
+    field = common_field(*(x.field for x in terms))
+    return call("dot_rows", [(x, 1) for x in terms], [(field, ())])[0]
+
+
+def _dot_columns(*terms: Elements) -> Elements:
+    field = common_field(*(x.field for x in terms))
+    return call("dot_columns", [(x, 2) for x in terms], [(field, terms[0].shape[-1:])])[0]
+
+
+def sum(x: Elements, *, axes: tuple[int, ...]) -> Elements:
+    """`axes` is sorted. Each run of neighbouring axes is one call."""
+    if not axes:
+        return x
+    run = 1
+    while run < len(axes) and axes[-run - 1] == axes[-1] - run:
+        run += 1
+    start, stop = axes[-run], axes[-1] + 1
+    before, after = x.shape[:start], x.shape[stop:]
+    depth, width = math.prod(x.shape[start:stop]), math.prod(after)
+    if width == 1:
+        total = dot_rows(x.reshape(*before, depth))
+    else:
+        total = _dot_columns(x.reshape(*before, depth, width))
+    return sum(total.reshape(before + after), axes=axes[:-run])
+
+
+def vecdot(x: Elements, y: Elements, *, axes: tuple[int, int] = (-1, -1)) -> Elements:
+    """Leaves the larger operand where it is, if the other one can be laid out to match."""
+    if y.size > x.size:
+        return vecdot(y, x, axes=(axes[1], axes[0]))
+    axis = axes[0] % x.ndim
+    before, depth, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    width = math.prod(after)
+    y_rest = y.moveaxis(axes[1], -1).shape[:-1]
+    y_rest = (1,) * (len(after) - len(y_rest)) + y_rest
+    split = len(y_rest) - len(after)
+    y_before, y_after = y_rest[:split], y_rest[split:]
+    if width == 1 or (y_after != after and math.prod(y_after) != 1):
+        return dot_rows(x.moveaxis(axis, -1), y.moveaxis(axes[1], -1))
+    y = y.moveaxis(axes[1], 0).reshape(depth, *y_before, math.prod(y_after)).moveaxis(0, -2)
+    total = _dot_columns(x.reshape(*before, depth, width), y)
+    return total.reshape(np.broadcast_shapes(before, y_before) + after)

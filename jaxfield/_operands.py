@@ -1,0 +1,97 @@
+"""Turns the arguments of public functions into field arrays."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import jax
+import numpy as np
+
+import jaxfield
+from jaxfield._dispatch import Operation
+from jaxfield._integers import integer_array
+from jaxfield._parameters import common_field
+from jaxfield._planes import Planes
+from jaxfield.reference import conversions
+from jaxfield.reference.primes import arithmetic_modulo
+
+if TYPE_CHECKING:
+    from jaxfield.array import FieldArray
+    from jaxfield.fields import Field
+
+# Up to this many integers are converted by Python, which is quicker than compiling a program.
+_FEW = 256
+
+_from_integers = Operation(conversions.from_integers)
+_from_limbs = Operation(conversions.from_limbs)
+
+
+def holds_jax_arrays(values: Any) -> bool:
+    """Whether `values` is a nested list with JAX arrays or field arrays in it."""
+    if not isinstance(values, list | tuple):
+        return False
+    kinds = {type(leaf): leaf for leaf in jax.tree.leaves(values)}
+    return any(isinstance(leaf, jax.Array) for leaf in kinds.values())
+
+
+def base_elements(base: Field, values: Any, *, small: bool = False) -> FieldArray:
+    """Integers as elements of a prime field. The planes of a few host values stay on the host."""
+    integers = values if type(values) is int else integer_array(values)
+    if isinstance(integers, jax.Array):
+        if not small:
+            require_uncut(base, integers)
+        return _from_integers(integers, field=base)
+    if isinstance(integers, int) or integers.dtype == object or integers.size <= _FEW:
+        exact = integers if isinstance(integers, int) else integers.astype(object)
+        words = arithmetic_modulo(base.modulus).encode(exact)
+        planes: Any = tuple(np.array(word, np.uint32) for word in words)
+        return jaxfield.FieldArray(base, planes)
+    if integers.dtype.itemsize == 8:
+        limbs = np.ascontiguousarray(integers)[..., None].view(np.uint32)
+        elements = _from_limbs(limbs, field=base, signed=integers.dtype.kind == "i")
+    else:
+        elements = _from_integers(integers, field=base)
+    # JAX reads the caller's array in place, and the caller may write to it next.
+    return jax.block_until_ready(elements)
+
+
+def require_uncut(base: Field, integers: jax.Array) -> None:
+    if base.coefficient_words > 1 and integers.dtype.itemsize == 4 and not jax.enable_x64.value:
+        raise TypeError(
+            f"{base} got a JAX array of {integers.dtype}. With jax_enable_x64 off, JAX cuts 64-bit "
+            f"integers to 32 bits, so bits may be lost already. Call {base}(...) on the NumPy "
+            f"array outside jit, or {base}(x, small=True) if the values are known to fit."
+        )
+
+
+def field_operands(*values: Any) -> list[FieldArray]:
+    """The arguments as field arrays over one prime. Integers go into its prime field."""
+    arrays: list[Any] = [x if isinstance(x, Planes) else stack_if_elements(x) for x in values]
+    fields = [x.field for x in arrays if isinstance(x, Planes)]
+    if not fields:
+        kinds = " and ".join(type(x).__name__ for x in values)
+        raise TypeError(
+            f"expected a field array, got {kinds}. Wrap integers, as in jf.KoalaBear(values)."
+        )
+    field = common_field(*fields)
+    return [
+        x if isinstance(x, jaxfield.FieldArray) else _unambiguous_elements(field, x) for x in arrays
+    ]
+
+
+def stack_if_elements(values: Any) -> Any:
+    if not holds_jax_arrays(values):
+        return values
+    leaves = jax.tree.leaves(values, is_leaf=lambda x: isinstance(x, Planes))
+    return jaxfield.stack(values) if any(isinstance(x, Planes) for x in leaves) else values
+
+
+def _unambiguous_elements(field: Field, values: Any) -> FieldArray:
+    base = field.base
+    elements = base(values) if holds_jax_arrays(values) else base_elements(base, values)
+    if field.degree > 1 and elements.shape[-1:] == (field.degree,):
+        raise TypeError(
+            f"integers of shape {elements.shape} could be {base} elements or the coefficients of "
+            f"{field} elements. Say which with {base}(values) or {field}(values)."
+        )
+    return elements

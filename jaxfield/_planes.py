@@ -1,0 +1,54 @@
+"""The storage that public arrays and the reference share."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self
+
+import jax
+
+if TYPE_CHECKING:
+    from jaxfield.fields import Field
+
+Shape = tuple[int, ...]
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Planes:
+    """One uint32 array for each word of the element: x^0 first, and the low word first.
+
+    The words are always fully reduced. JAX builds instances with placeholders as planes, so the
+    constructor checks nothing.
+    """
+
+    field: Field
+    planes: tuple[jax.Array, ...]
+
+    def __init_subclass__(cls) -> None:
+        jax.tree_util.register_dataclass(cls, data_fields=["planes"], meta_fields=["field"])
+
+    @property
+    def shape(self) -> Shape:
+        """The length of each axis, counted in elements."""
+        return self.planes[0].shape
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self.shape)
+
+    def reshape(self, *shape: Any) -> Self:
+        """The same elements in row-major order, with another shape."""
+        return self._map(lambda plane: plane.reshape(*shape))
+
+    def _map(self, rearrange: Callable[..., jax.Array], *others: Planes) -> Self:
+        """Applies to each plane a function that only moves words, or fills in zeros."""
+        planes = map(rearrange, self.planes, *(x.planes for x in others))
+        return type(self)(self.field, tuple(planes))

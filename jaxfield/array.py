@@ -1,0 +1,192 @@
+"""The array type. Its operators are the functions of the other modules."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import jax
+import numpy as np
+
+import jaxfield
+from jaxfield._dispatch import Operation
+from jaxfield._indexing import Updates, checked_index
+from jaxfield._planes import Planes
+from jaxfield.reference import conversions
+from jaxfield.reference.elements import Elements
+
+if TYPE_CHECKING:
+    from jaxfield.fields import Field
+
+_embed = Operation(Elements.astype)
+_to_canonical = Operation(conversions.to_canonical)
+_to_coefficients = Operation(conversions.to_coefficients)
+_to_words = Operation(conversions.to_words)
+
+_OPERAND_TYPES = (Planes, int, jax.Array, np.ndarray, np.generic, list, tuple, numbers.Number)
+
+
+def _operator(name: str, *, reflected: bool = False) -> Callable[[FieldArray, Any], Any]:
+    """The function is looked up at each call, as its module imports this one."""
+
+    def method(self: FieldArray, other: Any) -> Any:
+        if not isinstance(other, _OPERAND_TYPES):
+            return NotImplemented
+        function = getattr(jaxfield, name)
+        return function(other, self) if reflected else function(self, other)
+
+    return method
+
+
+class FieldArray(Planes):
+    """An immutable array of field elements, and a JAX pytree. Calling a field makes one.
+
+    >>> x = jf.KoalaBear([1, 2, -1])
+    >>> x * x + 1
+    KoalaBear([2, 5, 2])
+    """
+
+    __array_ufunc__ = None  # so that NumPy defers to the reflected operators
+    __hash__ = None  # type: ignore[assignment]
+
+    __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
+    __sub__, __rsub__ = _operator("subtract"), _operator("subtract", reflected=True)
+    __mul__, __rmul__ = _operator("multiply"), _operator("multiply", reflected=True)
+    __truediv__, __rtruediv__ = _operator("divide"), _operator("divide", reflected=True)
+    __matmul__, __rmatmul__ = _operator("matmul"), _operator("matmul", reflected=True)
+    __pow__ = _operator("power")
+    __eq__, __ne__ = _operator("equal"), _operator("not_equal")
+    __lt__, __le__ = _operator("less"), _operator("less_equal")
+    __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
+
+    def __neg__(self) -> FieldArray:
+        return jaxfield.negative(self)
+
+    def __pos__(self) -> FieldArray:
+        return self
+
+    def __getitem__(self, index: Any) -> FieldArray:
+        """As in JAX, a traced index that is out of bounds is clamped. A concrete one raises."""
+        checked = checked_index(index, self.shape)
+        return self._map(lambda plane: plane[checked])
+
+    @property
+    def at(self) -> Updates:
+        """`x.at[index].set(values)` and `.add(values)` give updated copies."""
+        return Updates(self)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a single element has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[FieldArray]:
+        return (FieldArray(self.field, row) for row in zip(*self.planes, strict=True))
+
+    def __contains__(self, value: Any) -> bool:
+        return bool(jaxfield.equal(self, value).any())
+
+    @property
+    def T(self) -> FieldArray:
+        """The array with its axes reversed."""
+        return jaxfield.transpose(self)
+
+    @property
+    def mT(self) -> FieldArray:
+        """The array with its last two axes swapped."""
+        return jaxfield.swapaxes(self, -2, -1)
+
+    def ravel(self) -> FieldArray:
+        """All elements in one row."""
+        return self.reshape(self.size)
+
+    def astype(self, field: Field) -> FieldArray:
+        """Embeds elements of a prime field in its extension."""
+        if field is self.field:
+            return self
+        if getattr(field, "base", None) is not self.field:
+            raise TypeError(
+                f"astype embeds a prime field in its extension, not {self.field} in {field}"
+            )
+        return _embed(self, field=field)
+
+    def coefficients(self) -> FieldArray:
+        """The elements as prime-field coefficients on a new last axis, x^0 first."""
+        return _to_coefficients(self)
+
+    def block_until_ready(self) -> FieldArray:
+        """Waits until the array is computed."""
+        return jax.block_until_ready(self)
+
+    def to_words(self) -> jax.Array:
+        """The packed form of SP1 and Plonky3 as uint32 on the device, for exchange by DLPack.
+
+        31-bit fields are in Montgomery form. An element of several words gains a last axis.
+        """
+        return _to_words(self)
+
+    def to_numpy(self) -> np.ndarray:
+        """Canonical uint32 or uint64 values, read-only. An extension gains a last axis."""
+        field = self.field
+        values = np.asarray(_to_canonical(self)).view(f"u{4 * field.coefficient_words}")
+        return values[..., 0] if field.degree == 1 else values
+
+    def to_bytes(self) -> bytes:
+        """The values of `to_numpy` as little-endian words in row-major order."""
+        values = self.to_numpy()
+        return values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
+
+    def tolist(self) -> Any:
+        """The values of `to_numpy` as Python ints."""
+        return self.to_numpy().tolist()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if copy is False:
+            raise ValueError("a field array cannot become a NumPy array without a copy")
+        values = self.to_numpy()
+        result = values.astype(dtype or values.dtype, copy=bool(copy))
+        if result.dtype != values.dtype and result.dtype.kind in "iu" and (result != values).any():
+            raise ValueError(f"these {self.field} values do not fit in {result.dtype}")
+        return result
+
+    def __int__(self) -> int:
+        if self.size != 1:
+            raise TypeError(f"int() needs a single element, got shape {self.shape}")
+        value, *higher = self.to_numpy().ravel().tolist()
+        if any(higher):
+            raise ValueError(f"{self!r} is not in the prime field, so it is no integer")
+        return value
+
+    def __bool__(self) -> bool:
+        return bool(self != 0)
+
+    def __repr__(self) -> str:
+        first: Any = self.planes[0]
+        if not hasattr(first, "shape"):  # the placeholders of jax.tree.map
+            return f"{self.field}(planes={self.planes})"
+        if any(isinstance(x, jax.core.Tracer | jax.ShapeDtypeStruct) for x in self.planes):
+            return f"{self.field}(traced, shape={self.shape})"
+        options: Any = np.get_printoptions()
+        edge, shown = options["edgeitems"], self
+        elide = self.size * self.field.degree > options["threshold"]
+        if elide:  # fetch only the corners, and one line between them for NumPy to leave out
+            keep = [
+                np.r_[: edge + 1, n - edge : n] if n > 2 * edge else range(n) for n in self.shape
+            ]
+            shown = self[np.ix_(*keep)]
+        prefix = f"{self.field}("
+        text = np.array2string(
+            shown.to_numpy(), separator=", ", prefix=prefix, threshold=0 if elide else None
+        )
+        return f"{prefix}{text}{f', shape={self.shape}' if elide or not self.size else ''})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Stored pickles name `from_bytes` and the field, so both must stay where they are.
+        return self.field.from_bytes, (self.to_bytes(), self.shape)
+
+    def __copy__(self) -> FieldArray:
+        return self
+
+    def __deepcopy__(self, memo: Any) -> FieldArray:
+        return self._map(lambda plane: plane.copy())

@@ -1,0 +1,118 @@
+"""Sums, products and dot products."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from jaxfield._dispatch import Implementation, Operation
+from jaxfield._integers import count
+from jaxfield._native import reductions as native
+from jaxfield._operands import field_operands
+from jaxfield._planes import Shape
+from jaxfield.array import FieldArray
+from jaxfield.reference import reductions as reference
+
+Axes = int | Sequence[int] | None
+
+# On a GPU, XLA's sum runs at memory speed and fuses with whatever makes its input.
+_sum = Operation(reference.sum, native.sum, faster_on=["cpu"])
+_prod = Operation(reference.prod)
+_vecdot = Operation(reference.vecdot, native.vecdot)
+_powers = Operation(reference.powers)
+
+
+def _reduce(
+    operation: Operation, x: Any, axis: Axes, keepdims: bool, implementation: Implementation
+) -> FieldArray:
+    [x] = field_operands(x)
+    axes = tuple(range(x.ndim) if axis is None else sorted(normalize_axis_tuple(axis, x.ndim)))
+    result = operation(x, axes=axes, implementation=implementation)
+    if keepdims:
+        return result.reshape([1 if i in axes else length for i, length in enumerate(x.shape)])
+    return result
+
+
+def sum(
+    x: FieldArray,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    implementation: Implementation = None,
+) -> FieldArray:
+    """The sum over `axis`, by default over all axes.
+
+    >>> jf.sum(jf.KoalaBear([[1, 2], [3, 4]]), axis=0)
+    KoalaBear([4, 6])
+    """
+    return _reduce(_sum, x, axis, keepdims, implementation)
+
+
+def prod(
+    x: FieldArray,
+    axis: Axes = None,
+    *,
+    keepdims: bool = False,
+    implementation: Implementation = None,
+) -> FieldArray:
+    """The product over `axis`, by default over all axes.
+
+    >>> jf.prod(jf.KoalaBear([2, 3, 4]))
+    KoalaBear(24)
+    """
+    return _reduce(_prod, x, axis, keepdims, implementation)
+
+
+def _broadcastable(a: Shape, b: Shape) -> bool:
+    return all(m == n or 1 in (m, n) for m, n in zip(a[::-1], b[::-1], strict=False))
+
+
+def _contract(
+    x: FieldArray, y: FieldArray, axes: tuple[int, int], implementation: Implementation
+) -> FieldArray:
+    i, j = normalize_axis_index(axes[0], x.ndim), normalize_axis_index(axes[1], y.ndim)
+    a, b = x.shape, y.shape
+    if a[i] != b[j] or not _broadcastable(a[:i] + a[i + 1 :], b[:j] + b[j + 1 :]):
+        raise ValueError(
+            f"cannot sum over axis {i} of shape {a} and axis {j} of shape {b}: those axes must be "
+            "equally long, and the others must broadcast"
+        )
+    return _vecdot(x, y, axes=(i, j), implementation=implementation)
+
+
+def vecdot(x: Any, y: Any, axis: int = -1, *, implementation: Implementation = None) -> FieldArray:
+    """The sum of x * y over `axis` of each operand. The other axes broadcast.
+
+    >>> rows = jf.KoalaBear([[1, 2, 3], [4, 5, 6]])
+    >>> jf.vecdot(rows, [1, 10], axis=0)
+    KoalaBear([41, 52, 63])
+    """
+    x, y = field_operands(x, y)
+    return _contract(x, y, (axis, axis), implementation)
+
+
+def matmul(x: Any, y: Any, *, implementation: Implementation = None) -> FieldArray:
+    """x @ y, with NumPy's rules for vectors and for stacks of matrices.
+
+    >>> jf.KoalaBear([[1, 2], [3, 4]]) @ jf.KoalaBear([1, 1])
+    KoalaBear([3, 7])
+    """
+    x, y = field_operands(x, y)
+    inner = -1 if y.ndim == 1 else -2
+    if not x.ndim or not y.ndim or x.shape[-1] != y.shape[inner]:
+        raise ValueError(f"cannot multiply matrices of shapes {x.shape} and {y.shape}")
+    if x.ndim > 1 and y.ndim > 1:
+        x = x.reshape(*x.shape[:-1], 1, x.shape[-1])
+        y = y.reshape(*y.shape[:-2], 1, *y.shape[-2:])
+    return _contract(x, y, (-1, inner), implementation)
+
+
+def powers(x: FieldArray, n: int, *, implementation: Implementation = None) -> FieldArray:
+    """1, x, ..., x^(n - 1) on a new last axis.
+
+    >>> jf.powers(jf.KoalaBear(3), 4)
+    KoalaBear([ 1,  3,  9, 27])
+    """
+    return _powers(*field_operands(x), count=count("n", n), implementation=implementation)

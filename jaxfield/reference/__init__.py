@@ -1,0 +1,1 @@
+"""The definition of every result, in plain `jax.numpy`. Arguments arrive checked."""

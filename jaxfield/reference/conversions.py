@@ -1,0 +1,84 @@
+"""Between elements and integers, on the device."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxfield._planes import Shape
+from jaxfield.reference.elements import Elements, stack, where
+from jaxfield.reference.primes import arithmetic_modulo
+
+if TYPE_CHECKING:
+    from jaxfield.fields import Field
+
+
+def to_limbs(integers: jax.Array) -> jax.Array:
+    """The 32-bit words of each integer in two's complement, low word first, on a new last axis."""
+    if integers.dtype.itemsize == 8:
+        return lax.bitcast_convert_type(integers, np.uint32)
+    return integers.astype(np.uint32)[..., None]
+
+
+def from_limbs(limbs: jax.Array, *, field: Field, signed: bool) -> Elements:
+    """The integers with these limbs, in the prime field."""
+    words = jnp.unstack(limbs, axis=-1)
+    value = from_word(words[-1], field)
+    if signed:
+        value = where(words[-1] >> 31 == 1, value - 2**32, value)
+    for word in reversed(words[:-1]):
+        value = value * 2**32 + from_word(word, field)
+    return value
+
+
+def from_integers(integers: jax.Array, *, field: Field) -> Elements:
+    signed = jnp.issubdtype(integers.dtype, np.signedinteger)
+    return from_limbs(to_limbs(integers), field=field, signed=signed)
+
+
+def from_word(word: jax.Array, field: Field) -> Elements:
+    return Elements(field.base, arithmetic_modulo(field.modulus).from_word(word))
+
+
+def from_coefficients(x: Elements, *, field: Field) -> Elements:
+    """Reads the last axis as the coefficients of one element."""
+    return Elements.from_coefficients(field, [x[..., k] for k in range(field.degree)])
+
+
+def to_coefficients(x: Elements) -> Elements:
+    return stack(x.coefficients)
+
+
+def canonical_words(x: Elements) -> list[jax.Array]:
+    """Each coefficient as an integer in [0, p), in the order of the planes."""
+    return [word for c in x.coefficients for word in x.prime.canonical(c.planes)]
+
+
+def to_canonical(x: Elements) -> jax.Array:
+    return jnp.stack(canonical_words(x), axis=-1)
+
+
+def to_words(x: Elements) -> jax.Array:
+    return x.planes[0] if x.field.words == 1 else jnp.stack(x.planes, axis=-1)
+
+
+def from_words(words: jax.Array, *, field: Field) -> Elements:
+    raw = Elements(field, (words,) if field.words == 1 else jnp.unstack(words, axis=-1))
+    return Elements(field, tuple(w for c in raw.coefficients for w in raw.prime.reduce(c.planes)))
+
+
+def random(key: jax.Array, *, field: Field, shape: Shape) -> Elements:
+    """Each coefficient is a random integer 96 bits longer than p, so its bias is below 2^-96."""
+    shape = (field.degree, *shape)
+
+    def append_word(i: jax.Array, value: Elements) -> Elements:
+        word = jax.random.bits(jax.random.fold_in(key, i), shape, np.uint32)
+        return value * 2**32 + from_word(word, field)
+
+    zero = Elements.full(field.base, 0, shape)
+    drawn = lax.fori_loop(0, field.coefficient_words + 3, append_word, zero)
+    return Elements.from_coefficients(field, [drawn[k] for k in range(field.degree)])

@@ -1,0 +1,65 @@
+"""Transposes of field arrays and plain arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from jaxfield._dispatch import Implementation, Operation
+from jaxfield._integers import plain_array
+from jaxfield._native import transposes as native
+from jaxfield._operands import stack_if_elements
+from jaxfield.array import FieldArray
+from jaxfield.reference import transposes as reference
+
+_swap = Operation(reference.transpose, native.transpose)
+_reshape = Operation(reference.transpose, native.transpose, faster_on=())
+_permute = Operation(reference.transpose)
+
+
+def transpose(
+    x: Any, axes: Sequence[int] | None = None, *, implementation: Implementation = None
+) -> Any:
+    """Permutes the axes, by default into reverse order.
+
+    The kernel swaps two neighbouring axes or groups of axes, where what lies behind them is a whole
+    number of 32-bit words. XLA does the other permutations.
+
+    >>> jf.transpose(jf.KoalaBear([[1, 2, 3], [4, 5, 6]])).tolist()
+    [[1, 4], [2, 5], [3, 6]]
+    """
+    x = _as_array(x)
+    order = normalize_axis_tuple(range(x.ndim)[::-1] if axes is None else axes, x.ndim, "axes")
+    if len(order) != x.ndim:
+        raise ValueError(f"axes must name each of the {x.ndim} axes once, got {axes}")
+    return _operation_for(x, order)(x, axes=order, implementation=implementation)
+
+
+def swapaxes(x: Any, axis1: int, axis2: int, *, implementation: Implementation = None) -> Any:
+    """Exchanges two axes. A matrix of 8-word digests is transposed by `swapaxes(x, -3, -2)`.
+
+    >>> jf.swapaxes(jf.KoalaBear.zeros((2, 3, 8)), -3, -2).shape
+    (3, 2, 8)
+    """
+    x = _as_array(x)
+    order = list(range(x.ndim))
+    first, second = normalize_axis_index(axis1, x.ndim), normalize_axis_index(axis2, x.ndim)
+    order[first], order[second] = second, first
+    return _operation_for(x, tuple(order))(x, axes=tuple(order), implementation=implementation)
+
+
+def _as_array(x: Any) -> Any:
+    x = stack_if_elements(x)
+    return x if isinstance(x, FieldArray) else plain_array(x)
+
+
+def _operation_for(x: Any, axes: tuple[int, ...]) -> Operation:
+    swap = native.as_swap(x.shape, axes)
+    if swap is None:
+        return _permute
+    _, rows, columns, width = swap
+    if not isinstance(x, FieldArray) and not native.moves_as_words(x.dtype, width):
+        return _permute
+    return _swap if min(rows, columns) > 1 else _reshape

@@ -1,0 +1,134 @@
+"""Field arithmetic on Python integers, which shares no code with the package."""
+
+import jax
+import numpy as np
+
+import jaxfield as jf
+
+PRIMES = [jf.KoalaBear, jf.BabyBear, jf.Goldilocks]
+EXTENSIONS = [jf.KoalaBear4, jf.BabyBear4, jf.Goldilocks2]
+FIELDS = PRIMES + EXTENSIONS
+PAIRINGS = [(a, b) for a in FIELDS for b in FIELDS if a.base is b.base]
+
+
+class Exact:
+    """An array of elements as an object array of Python ints, coefficients last."""
+
+    def __init__(self, field, values):
+        self.field = field
+        self.values = np.asarray(values, dtype=object) % field.modulus
+
+    @staticmethod
+    def random(rng, field, shape=()):
+        """Uniform, with some of the values at which carries and reductions go wrong."""
+        p, shape = field.modulus, (*np.empty(shape, dtype=[]).shape, field.degree)
+        values = rng.integers(p, size=shape, dtype=np.uint64)
+        edges = [0, 1, p - 1, p - 2, (2**32 - 1) % p, 2**32 % p, -pow(2, -32, p) % p]
+        special = rng.choice(np.array(edges, np.uint64), shape)
+        return Exact(field, np.where(rng.random(shape) < 0.15, special, values).astype(object))
+
+    @staticmethod
+    def of(array):
+        values = array.to_numpy().astype(object)
+        return Exact(array.field, values.reshape(*array.shape, array.field.degree))
+
+    @property
+    def shape(self):
+        return self.values.shape[:-1]
+
+    @property
+    def array(self):
+        """The field array, made without compiling anything."""
+        field = self.field
+        if field.modulus < 2**32:
+            words = ((self.values << 32) % field.modulus).astype(np.uint32)
+        else:
+            words = np.ascontiguousarray(self.values.astype(np.uint64)).view(np.uint32)
+        planes = tuple(jax.device_put(words[..., w].copy()) for w in range(field.words))
+        return jf.FieldArray(field, planes)
+
+    def _with(self, other):
+        other = other if isinstance(other, Exact) else Exact(self.field.base, [other])
+        return other, max(self.field, other.field, key=lambda field: field.degree)
+
+    def astype(self, field):
+        zeros = np.zeros((*self.shape, field.degree - self.field.degree), object)
+        return Exact(field, np.concatenate([self.values, zeros], -1))
+
+    def __add__(self, other):
+        other, field = self._with(other)
+        return Exact(field, self.astype(field).values + other.astype(field).values)
+
+    def __neg__(self):
+        return Exact(self.field, -self.values)
+
+    def __sub__(self, other):
+        return self + -other
+
+    def __rsub__(self, other):
+        return -self + other
+
+    def __mul__(self, other):
+        other, field = self._with(other)
+        product = np.zeros((*np.broadcast_shapes(self.shape, other.shape), field.degree), object)
+        for i in range(self.field.degree):
+            for j in range(other.field.degree):
+                wraps, k = divmod(i + j, field.degree)
+                term = self.values[..., i : i + 1] * other.values[..., j : j + 1]
+                product[..., k : k + 1] += term * field.non_residue**wraps
+        return Exact(field, product)
+
+    def __pow__(self, exponent):
+        result = self * 0 + 1
+        for bit in bin(exponent % (self.field.order - 1) or abs(exponent))[2:]:
+            result = result * result * (self if bit == "1" else 1)
+        return result
+
+    def __getitem__(self, index):
+        index = index if isinstance(index, tuple) else (index,)
+        return Exact(self.field, self.values[(*index, slice(None))])
+
+    def moveaxis(self, source, destination):
+        rank = len(self.shape)
+        return Exact(self.field, np.moveaxis(self.values, source % rank, destination % rank))
+
+    def reshape(self, *shape):
+        return Exact(self.field, self.values.reshape(*shape, self.field.degree))
+
+    def sum(self, axis=-1):
+        return Exact(self.field, self.values.sum(axis % len(self.shape)))
+
+    def padded(self, length):
+        """With zeros after the end of the last axis."""
+        zeros = np.zeros((*self.shape[:-1], length - self.shape[-1], self.field.degree), object)
+        return Exact(self.field, np.concatenate([self.values, zeros], -2))
+
+
+def assert_same(actual, expected):
+    """Compares stored words, so an unreduced word fails even where its value is right."""
+    expected = expected.array if isinstance(expected, Exact) else expected
+    assert (actual.field, actual.shape) == (expected.field, expected.shape)
+    for ours, theirs in zip(actual.planes, expected.planes, strict=True):
+        np.testing.assert_array_equal(np.asarray(ours), np.asarray(theirs), strict=True)
+
+
+def random_array(rng, field, shape):
+    """Quick for large shapes."""
+    words = rng.integers(field.modulus, size=(field.degree, *shape), dtype=np.uint64)
+    planes = [word >> 32 * w for word in words for w in range(field.coefficient_words)]
+    return jf.FieldArray(field, tuple(jax.device_put(p.astype(np.uint32)) for p in planes))
+
+
+def custom_calls(function, *arguments):
+    """The lines of the lowered program that call a kernel."""
+    text = jax.jit(function).lower(*arguments).as_text()
+    return [line for line in text.splitlines() if "custom_call @jaxfield_" in line]
+
+
+def assert_gpu_matches_cpu(function, *arguments):
+    """For sizes past the reach of Python integers: the two kernels are separate designs."""
+    results = []
+    for platform in ("cuda", "cpu"):
+        placed = jax.device_put(arguments, jax.devices(platform)[0])
+        results.append(function(*placed, implementation="ffi"))
+    assert_same(*results)

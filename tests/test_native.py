@@ -1,0 +1,150 @@
+"""The FFI wrapper: transformations, platform choice and errors."""
+
+import concurrent.futures
+import functools
+import os
+import subprocess
+import sys
+import warnings
+
+import jax
+import numpy as np
+import pytest
+
+import jaxfield as jf
+from jaxfield import KoalaBear, KoalaBear4, _dispatch, mle
+from jaxfield._native import modules, platforms
+from jaxfield._native.call import call
+from jaxfield.reference.elements import Elements
+from tests.oracle import assert_same, custom_calls, random_array
+
+# function, the shapes of its arguments
+BINARY = {
+    "eval_at_point": (mle.eval_at_point, (3, 300), (9,)),
+    "fix_last_variables": (mle.fix_last_variables, (3, 44), (2,)),
+    "fix_last_variable": (mle.fix_last_variable, (3, 24), ()),
+    "eval_at_eq": (mle.eval_at_eq, (5, 2100), (2104,)),
+    "combine": (functools.partial(jf.vecdot, axis=0), (40, 12), (40,)),
+    "eq": (mle.eq, (5,), (5,)),
+}
+
+
+def run_python(*arguments, **environment):
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+
+@pytest.mark.parametrize("name", BINARY)
+def test_partly_mapped_and_nested_vmap(name, device, rng):
+    function, x_shape, y_shape = BINARY[name]
+    function = functools.partial(function, implementation="ffi")
+    xs, ys = (
+        random_array(rng, KoalaBear, (*x_shape, 2)),
+        random_array(rng, KoalaBear4, (3, *y_shape)),
+    )
+    expected = jf.stack([jf.stack([function(xs[..., i], y) for y in ys]) for i in range(2)])
+    over_y = jax.vmap(function, (None, 0))
+    assert_same(over_y(xs[..., 0], ys), expected[0])
+    assert_same(jax.vmap(function, (-1, None))(xs, ys[1]), expected[:, 1])
+    assert_same(jax.vmap(function, (-1, 0))(xs, ys[:2]), expected[[0, 1], [0, 1]])
+    nested = jax.vmap(over_y, (-1, None))
+    assert_same(jax.jit(nested)(xs, ys), expected)
+    assert len(custom_calls(nested, xs, ys)) == 1
+
+
+def test_vmap_does_not_copy_an_unmapped_table(device):
+    table, points = jax.eval_shape(
+        lambda: (KoalaBear.zeros((16, 2**18)), KoalaBear4.zeros((4, 18)))
+    )
+    compiled = jax.jit(jax.vmap(mle.eval_at_point, (None, 0))).lower(table, points).compile()
+    assert compiled.memory_analysis().temp_size_in_bytes < 0.05 * 4 * table.size
+
+
+def test_vmap_over_some_planes_of_an_array(device, rng):
+    points = random_array(rng, KoalaBear, (3, 10))
+    tables = jax.vmap(lambda z: mle.partial_lagrange(z.astype(KoalaBear4)))(points)
+    assert_same(tables, jf.stack([mle.partial_lagrange(z) for z in points]).astype(KoalaBear4))
+
+
+def test_new_values_in_a_loop_and_in_threads(device, rng):
+    table = random_array(rng, KoalaBear, (7, 2**14))
+
+    @functools.partial(jax.jit, static_argnums=1)
+    def chain(point, implementation):
+        def step(point, _):
+            values = mle.eval_at_point(table, point, implementation=implementation)
+            return jf.concatenate([values, point[:7]]), values
+
+        return jax.lax.scan(step, point, length=5)[1]
+
+    points = list(random_array(rng, KoalaBear4, (8, 14)))
+    points = jax.device_put(points, jax.devices(device)[0])
+    with concurrent.futures.ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(lambda z: chain(z, "ffi").block_until_ready(), points))
+    for point, result in zip(points, results, strict=True):
+        assert_same(result, chain(point, "reference"))
+
+
+def test_the_implementation_argument(device):
+    arguments = KoalaBear.ones(8), KoalaBear(2)
+    for implementation, calls in [(None, 1), ("ffi", 1), ("reference", 0)]:
+        fold = functools.partial(mle.fold, implementation=implementation)
+        assert len(custom_calls(fold, *arguments)) == calls
+    with pytest.raises(ValueError, match="got 'cuda'"):
+        mle.fold(*arguments, implementation="cuda")
+
+
+def test_a_gpu_without_kernels_warns_once_and_refuses_ffi(monkeypatch):
+    monkeypatch.setattr(modules, "PLATFORMS", frozenset(["cpu"]))
+    monkeypatch.setattr(platforms, "present", lambda: ["cpu", "cuda"])
+    monkeypatch.setattr(platforms, "default", lambda: "cuda")
+    _dispatch._warn_of_missing_cuda.cache_clear()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        for length in (1234, 1236):  # used nowhere else, so they are traced here
+            assert_same(mle.fold(KoalaBear.ones(length), 2), 3 * KoalaBear.ones(length // 2))
+    assert ["JAXFIELD_CUDA=ON" in str(warning.message) for warning in caught] == [True]
+    with pytest.raises(ValueError, match=r"no cuda kernels.*JAXFIELD_CUDA=ON"):
+        mle.fold(KoalaBear.ones(1234), 2, implementation="ffi")
+
+
+def test_handlers_check_shapes(device):
+    x = Elements.full(KoalaBear, 1, (8,))
+    with pytest.raises(ValueError, match="wrong result length"):
+        call("fix_last_variables", [(x, 1), (x[:1], 1)], [(KoalaBear, (5,))])
+    results = [jax.ShapeDtypeStruct((3,), np.uint32), jax.ShapeDtypeStruct((0,), np.uint8)]
+    raw = jax.ffi.ffi_call("jaxfield_partial_lagrange", results)
+    with pytest.raises(jax.errors.JaxRuntimeError, match=r"must be 2\^n long"):
+        signature = "partial_lagrange KoalaBear:1 -> KoalaBear:1"
+        jax.block_until_ready(raw(x.planes[0], signature=signature))
+    assert int(jf.sum(KoalaBear.ones(5), implementation="ffi")) == 5
+
+
+def test_a_jaxlib_older_than_the_build_is_refused():
+    script = """
+import jax, jaxlib
+jaxlib.__version__ = "0.9.0"
+try:
+    import jaxfield
+except ImportError as error:
+    print(error, jax.numpy.ones(2).sum())
+"""
+    output = run_python("-c", script, JAX_PLATFORMS="cpu").stdout
+    assert f"jaxlib {modules.module_for('cpu').jaxlib_version}, but jaxlib 0.9.0" in output
+    assert output.endswith("2.0\n")
+
+
+def test_the_self_check():
+    result = run_python("-m", "jaxfield")
+    assert result.returncode == 0, result.stderr
+    assert "The results agree." in result.stdout
+
+
+@pytest.mark.parametrize("level", modules.module_for("cpu").simd_levels()[:-1])
+def test_lower_simd_levels(level):
+    tests = "ffi and cpu and not known and not BabyBear and not test_native"
+    folder = os.path.dirname(__file__)
+    result = run_python(
+        "-m", "pytest", "-q", folder, "-k", tests, JAXFIELD_SIMD=level, JAX_PLATFORMS="cpu"
+    )
+    assert result.returncode == 0, result.stdout
