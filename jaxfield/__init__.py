@@ -16,6 +16,8 @@ from jaxfield.elementwise import (
     inverse,
     less,
     less_equal,
+    maximum,
+    minimum,
     multiply,
     negative,
     not_equal,
@@ -31,9 +33,14 @@ from jaxfield.fields import (
     KoalaBear,
     KoalaBear4,
 )
+from jaxfield.lookups import histogram, multiplicities
 from jaxfield.reductions import matmul, powers, prod, sum, vecdot
+from jaxfield.runs import run_length_decode, run_length_encode
+from jaxfield.scans import cumprod, cumsum
 from jaxfield.shapes import broadcast_to, concatenate, flip, pad, roll, stack, take, where
+from jaxfield.sorting import argsort, searchsorted, sort
 from jaxfield.transposes import swapaxes, transpose
+from jaxfield.views import View
 
 __all__ = [
     "BabyBear",
@@ -44,19 +51,27 @@ __all__ = [
     "Goldilocks2",
     "KoalaBear",
     "KoalaBear4",
+    "View",
     "add",
+    "argsort",
     "broadcast_to",
     "concatenate",
+    "cumprod",
+    "cumsum",
     "divide",
     "equal",
     "flip",
     "greater",
     "greater_equal",
+    "histogram",
     "inverse",
     "less",
     "less_equal",
     "matmul",
+    "maximum",
+    "minimum",
     "mle",
+    "multiplicities",
     "multiply",
     "negative",
     "not_equal",
@@ -65,6 +80,10 @@ __all__ = [
     "powers",
     "prod",
     "roll",
+    "run_length_decode",
+    "run_length_encode",
+    "searchsorted",
+    "sort",
     "stack",
     "subtract",
     "sum",

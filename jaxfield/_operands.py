@@ -95,3 +95,18 @@ def _unambiguous_elements(field: Field, values: Any) -> FieldArray:
             f"{field} elements. Say which with {base}(values) or {field}(values)."
         )
     return elements
+
+
+def require_ordered(x: FieldArray, given: Any = None) -> None:
+    """Refuses an extension, and host integers that reduction mod p would move in the order."""
+    if x.field.degree > 1:
+        raise TypeError(f"{x.field} has no order; only the elements of a prime field compare")
+    if isinstance(given, int | np.ndarray | np.generic | list | tuple) and not holds_jax_arrays(
+        given
+    ):
+        values = integer_array(given)
+        for extreme in (values.min(), values.max()) if values.size else ():
+            if not 0 <= int(extreme) < x.field.modulus:
+                raise ValueError(
+                    f"an integer compared with {x.field} must be in [0, p), got {extreme}"
+                )

@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 Shape = tuple[int, ...]
 
 
+def shape_of(tree: Any) -> Shape:
+    """Of an array, or of any pytree whose planes have one shape."""
+    return jax.tree.leaves(tree)[0].shape
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Planes:
     """One uint32 array for each word of the element: x^0 first, and the low word first.

@@ -31,7 +31,7 @@ def _operator(name: str, *, reflected: bool = False) -> Callable[[FieldArray, An
     """The function is looked up at each call, as its module imports this one."""
 
     def method(self: FieldArray, other: Any) -> Any:
-        if not isinstance(other, _OPERAND_TYPES):
+        if not isinstance(other, _OPERAND_TYPES) and not isinstance(other, jaxfield.View):
             return NotImplemented
         function = getattr(jaxfield, name)
         return function(other, self) if reflected else function(self, other)

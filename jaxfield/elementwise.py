@@ -1,108 +1,250 @@
-"""Operations on corresponding elements. Operands broadcast."""
+"""Operations on corresponding elements.
+
+Operands broadcast, and either may be a `View`. If one is a field array, integers join its field.
+On plain arrays the functions match `jax.numpy`, and float32 has a kernel.
+"""
 
 from __future__ import annotations
 
-import operator
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
-from jaxfield._dispatch import Operation
-from jaxfield._integers import integer, integer_array
-from jaxfield._operands import field_operands
+from jaxfield._dispatch import Implementation, Operation
+from jaxfield._integers import integer_array, plain_array
+from jaxfield._native import elementwise as native
+from jaxfield._operands import field_operands, require_ordered, stack_if_elements
 from jaxfield.array import FieldArray
 from jaxfield.reference import elementwise as reference
+from jaxfield.reference.conversions import to_limbs
+from jaxfield.reference.elementwise import Windows
+from jaxfield.shapes import where
+from jaxfield.views import View
 
 _LARGEST_UNROLLED_EXPONENT = 16
 
-_add = Operation(operator.add)
-_subtract = Operation(operator.sub)
-_multiply = Operation(operator.mul)
-_negative = Operation(operator.neg)
-_inverse = Operation(reference.inverse)
-_small_power = Operation(reference.small_power)
-_power = Operation(reference.power)
-_equal = Operation(reference.equal)
-_less = Operation(reference.less)
+# Where XLA's own loop runs at memory speed it is the default, as it fuses with its neighbours.
+_no_kernel = Operation(reference.binary)
+_fusing = Operation(reference.binary, native.binary, faster_on=())
+_fusing_on_gpu = Operation(reference.binary, native.binary, faster_on=["cpu"])
+_strided = Operation(reference.binary, native.binary)
+_small_power = Operation(reference.small_power, native.small_power, faster_on=["cpu"])
+_power = Operation(reference.power, native.power)
+_inverse = Operation(reference.inverse, native.inverse)
 
 
-def add(x: Any, y: Any) -> FieldArray:
-    """x + y."""
-    return _add(*field_operands(x, y))
+def _unwrap(x: Any, y: Any) -> tuple[Any, Any, Windows]:
+    if not isinstance(x, View) and not isinstance(y, View):
+        return stack_if_elements(x), stack_if_elements(y), (None, None)
+    (x, first), (y, second) = (
+        (v.array, v.window) if isinstance(v, View) else (stack_if_elements(v), None) for v in (x, y)
+    )
+    return x, y, (first, second)
 
 
-def subtract(x: Any, y: Any) -> FieldArray:
-    """x - y."""
-    return _subtract(*field_operands(x, y))
+def _check_shapes(x: Any, y: Any, windows: Windows) -> None:
+    a, b = (getattr(w or operand, "shape", ()) for w, operand in zip(windows, (x, y), strict=True))
+    if a != b and any(m != n and 1 not in (m, n) for m, n in zip(a[::-1], b[::-1], strict=False)):
+        raise ValueError(f"shapes {a} and {b} do not broadcast")
 
 
-def multiply(x: Any, y: Any) -> FieldArray:
-    """x * y."""
-    return _multiply(*field_operands(x, y))
+def _binary(name: str, x: Any, y: Any, implementation: Implementation) -> Any:
+    x, y, windows = _unwrap(x, y)
+    operation = _fusing if windows == (None, None) else _strided
+    if isinstance(x, FieldArray) or isinstance(y, FieldArray):
+        given, (x, y) = (x, y), field_operands(x, y)
+        if name in reference.ORDERED:
+            require_ordered(x, given[0])
+            require_ordered(y, given[1])
+        if name == "multiply" and operation is _fusing:
+            operation = _fusing_on_gpu
+    else:
+        x, y = (v if type(v) in (bool, int, float, complex) else plain_array(v) for v in (x, y))
+        # XLA raises to an integer power by multiplying, which keeps the sign of huge odd powers.
+        by_integer = name == "power" and not jnp.issubdtype(jnp.result_type(y), np.inexact)
+        if by_integer and type(y) is int and implementation != "ffi":
+            return jnp.power(reference.read(x, windows[0]), y)
+        if jnp.result_type(x, y) != np.float32 or (by_integer and type(y) is not int):
+            operation = _no_kernel
+    _check_shapes(x, y, windows)
+    return operation(x, y, name=name, windows=windows, implementation=implementation)
+
+
+def add(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
+    """x + y.
+
+    >>> jf.add(jf.KoalaBear([1, -1]), 2)
+    KoalaBear([3, 1])
+    """
+    return _binary("add", x, y, implementation)
+
+
+def subtract(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
+    """x - y.
+
+    >>> jf.subtract(5, jf.KoalaBear([1, 2]))
+    KoalaBear([4, 3])
+    """
+    return _binary("subtract", x, y, implementation)
+
+
+def multiply(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
+    """x * y.
+
+    >>> jf.multiply(jf.Goldilocks2([0, 1]), jf.Goldilocks2([0, 1]))
+    Goldilocks2([7, 0])
+    """
+    return _binary("multiply", x, y, implementation)
 
 
 def negative(x: FieldArray) -> FieldArray:
-    """-x."""
-    return _negative(*field_operands(x))
+    """-x.
+
+    >>> jf.negative(jf.KoalaBear(-3))
+    KoalaBear(3)
+    """
+    return subtract(0, *field_operands(x))
 
 
-def inverse(x: FieldArray) -> FieldArray:
-    """1 / x, and 0 where x is 0."""
-    return _inverse(*field_operands(x))
+def inverse(x: FieldArray, *, implementation: Implementation = None) -> FieldArray:
+    """1 / x, and 0 where x is 0.
+
+    >>> jf.inverse(jf.KoalaBear([2, 0])) * 2
+    KoalaBear([1, 0])
+    """
+    return _inverse(*field_operands(x), implementation=implementation)
 
 
-def divide(x: Any, y: Any) -> FieldArray:
-    """x * inverse(y)."""
-    x, y = field_operands(x, y)
-    return x * inverse(y)
+def divide(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
+    """x / y. In a field that is x * inverse(y), so it is 0 where y is 0.
+
+    >>> jf.divide(jf.KoalaBear([6, 6]), [3, 0])
+    KoalaBear([2, 0])
+    """
+    a, b, windows = _unwrap(x, y)
+    if not isinstance(a, FieldArray) and not isinstance(b, FieldArray):
+        return _binary("divide", x, y, implementation)
+    _, divisors = field_operands(a, b)
+    inverses = inverse(reference.read(divisors, windows[1]), implementation=implementation)
+    return multiply(x, inverses, implementation=implementation)
 
 
-def power(x: FieldArray, exponent: int) -> FieldArray:
-    """x^exponent for an integer of any sign and size. 0^0 is 1."""
-    [x] = field_operands(x)
-    exponent = integer("the exponent", exponent)
-    if exponent < 0:
-        x, exponent = inverse(x), -exponent
-    if exponent <= _LARGEST_UNROLLED_EXPONENT:
-        return _small_power(x, exponent=exponent)
-    return _power(x, reference.limbs_of((exponent - 1) % (x.field.order - 1) + 1))
+def power(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
+    """x^y. In a field, y holds integers of any sign and size, and 0^0 is 1.
+
+    >>> jf.power(jf.KoalaBear(2), [0, 10, -1]) * 2
+    KoalaBear([   2, 2048,    1])
+    """
+    base, exponents, windows = _unwrap(x, y)
+    if isinstance(exponents, FieldArray):
+        raise TypeError(f"an exponent must be an integer, got {exponents.field} elements")
+    if not isinstance(base, FieldArray):
+        return _binary("power", x, y, implementation)
+    exponents = integer_array(exponents)
+    _check_shapes(base, exponents, windows)
+    how = {"implementation": implementation}
+    on_host = isinstance(exponents, np.ndarray)
+    if (exponents < 0).any() if on_host else exponents.dtype.kind == "i":
+        base, exponents = reference.read(base, windows[0]), reference.read(exponents, windows[1])
+        inverses, windows = inverse(base, **how), (None, None)
+        base = where(exponents < 0, inverses, base) if exponents.ndim or not on_host else inverses
+    if isinstance(exponents, jax.Array):
+        bits = 8 * exponents.dtype.itemsize
+        return _power(base, _magnitudes(exponents), bits=bits, windows=windows, **how)
+    if not exponents.ndim and not windows[1] and abs(int(exponents)) <= _LARGEST_UNROLLED_EXPONENT:
+        return _small_power(base, exponent=abs(int(exponents)), window=windows[0], **how)
+    words, bits = _reduced_magnitudes(exponents, base.field.order - 1)
+    return _power(base, words, bits=bits, windows=windows, **how)
 
 
-def equal(x: Any, y: Any) -> jax.Array:
-    """x == y."""
-    return _equal(*field_operands(x, y))
+@jax.jit
+def _magnitudes(exponents: jax.Array) -> tuple[jax.Array, ...]:
+    """As unsigned words, in which the most negative integer has a magnitude too."""
+    unsigned = jnp.abs(exponents).astype(f"u{exponents.dtype.itemsize}")
+    return jnp.unstack(to_limbs(unsigned), axis=-1)
 
 
-def not_equal(x: Any, y: Any) -> jax.Array:
-    """x != y."""
-    return ~equal(x, y)
+def _reduced_magnitudes(exponents: np.ndarray, period: int) -> tuple[tuple[np.ndarray, ...], int]:
+    """The words of each |exponent|, and the most bits that any has."""
+    flat = exponents.ravel()
+    if flat.dtype == object:  # into [1, period], as 0^0 differs from the other powers of 0
+        flat = np.where(flat == 0, 0, (abs(flat) - 1) % period + 1)
+    else:
+        flat = abs(flat).astype(f"u{flat.dtype.itemsize}").astype(np.uint64)
+    bits = int(flat.max(initial=1)).bit_length()
+    words = (flat >> shift & 2**32 - 1 for shift in range(0, bits, 32))
+    return tuple(word.astype(np.uint32).reshape(exponents.shape) for word in words), bits
 
 
-def less(x: Any, y: Any) -> jax.Array:
-    """x < y, by the canonical integers of a prime field."""
-    operands = field_operands(x, y)
-    for given, operand in zip((x, y), operands, strict=True):
-        field = operand.field
-        if field.degree > 1:
-            raise TypeError(f"{field} has no order; only the elements of a prime field compare")
-        if isinstance(given, int | np.ndarray | np.generic):
-            values = integer_array(given)
-            if ((values < 0) | (values >= field.modulus)).any():
-                raise ValueError(f"an integer compared with {field} must be in [0, p), got {given}")
-    return _less(*operands)
+def minimum(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
+    """The smaller of x and y. A prime field is ordered by its canonical integers.
+
+    >>> jf.minimum(jf.KoalaBear([1, -1]), 5)
+    KoalaBear([1, 5])
+    """
+    return _binary("minimum", x, y, implementation)
 
 
-def greater(x: Any, y: Any) -> jax.Array:
-    """x > y."""
-    return less(y, x)
+def maximum(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
+    """The larger of x and y.
+
+    >>> jf.maximum(jf.KoalaBear([1, 7]), 5)
+    KoalaBear([5, 7])
+    """
+    return _binary("maximum", x, y, implementation)
 
 
-def less_equal(x: Any, y: Any) -> jax.Array:
-    """x <= y."""
-    return ~less(y, x)
+def equal(x: Any, y: Any, *, implementation: Implementation = None) -> jax.Array:
+    """x == y.
+
+    >>> jf.equal(jf.KoalaBear([1, 2, -1]), 2).tolist()
+    [False, True, False]
+    """
+    return _binary("equal", x, y, implementation)
 
 
-def greater_equal(x: Any, y: Any) -> jax.Array:
-    """x >= y."""
-    return ~less(x, y)
+def not_equal(x: Any, y: Any, *, implementation: Implementation = None) -> jax.Array:
+    """x != y.
+
+    >>> jf.not_equal(jf.KoalaBear([1, 2, -1]), 2).tolist()
+    [True, False, True]
+    """
+    return _binary("not_equal", x, y, implementation)
+
+
+def less(x: Any, y: Any, *, implementation: Implementation = None) -> jax.Array:
+    """x < y.
+
+    >>> jf.less(jf.KoalaBear([1, 2, -1]), 2).tolist()
+    [True, False, False]
+    """
+    return _binary("less", x, y, implementation)
+
+
+def less_equal(x: Any, y: Any, *, implementation: Implementation = None) -> jax.Array:
+    """x <= y.
+
+    >>> jf.less_equal(jf.KoalaBear([1, 2, -1]), 2).tolist()
+    [True, True, False]
+    """
+    return _binary("less_equal", x, y, implementation)
+
+
+def greater(x: Any, y: Any, *, implementation: Implementation = None) -> jax.Array:
+    """x > y.
+
+    >>> jf.greater(jf.KoalaBear([1, 2, -1]), 2).tolist()
+    [False, False, True]
+    """
+    return _binary("greater", x, y, implementation)
+
+
+def greater_equal(x: Any, y: Any, *, implementation: Implementation = None) -> jax.Array:
+    """x >= y.
+
+    >>> jf.greater_equal(jf.KoalaBear([1, 2, -1]), 2).tolist()
+    [False, True, True]
+    """
+    return _binary("greater_equal", x, y, implementation)

@@ -19,9 +19,9 @@ Axes = int | Sequence[int] | None
 
 # On a GPU, XLA's sum runs at memory speed and fuses with whatever makes its input.
 _sum = Operation(reference.sum, native.sum, faster_on=["cpu"])
-_prod = Operation(reference.prod)
+_prod = Operation(reference.prod, native.prod)
 _vecdot = Operation(reference.vecdot, native.vecdot)
-_powers = Operation(reference.powers)
+_powers = Operation(reference.powers, native.powers)
 
 
 def _reduce(
@@ -115,4 +115,4 @@ def powers(x: FieldArray, n: int, *, implementation: Implementation = None) -> F
     >>> jf.powers(jf.KoalaBear(3), 4)
     KoalaBear([ 1,  3,  9, 27])
     """
-    return _powers(*field_operands(x), count=count("n", n), implementation=implementation)
+    return _powers(*field_operands(x), count=count("n", n, 2**32), implementation=implementation)

@@ -88,13 +88,23 @@ def test_sum(field, implementation, rng):
     assert_same(jf.sum(field.zeros((2, 0)), 1, implementation=implementation), field.zeros(2))
 
 
-def test_prod_and_powers(field, device, rng):
-    x = Exact.random(rng, field, (2, 5))
-    assert_same(jf.prod(x.array, -1), functools.reduce(operator.mul, (x[:, i] for i in range(5))))
-    assert_same(jf.prod(field.zeros(0)), field.ones())
-    for n in (0, 1, 11):
-        expected = np.array([(x[0] ** k).values for k in range(n)]).reshape(n, 5, field.degree)
-        assert_same(jf.powers(x[0].array, n), Exact(field, expected).moveaxis(0, 1))
+def test_prod(field, implementation, rng):
+    for shape in [(5, 2)] + [(1, 3), (4099, 1), (131, 20)] * (implementation == "ffi"):
+        x = Exact.random(rng, field, shape)
+        x.values[(x.values == 0).all(-1)] = 1
+        expected = functools.reduce(operator.mul, (x[i] for i in range(shape[0])))
+        assert_same(jf.prod(x.array, 0, implementation=implementation), expected)
+        assert_same(jf.prod(x.array.T, -1, implementation=implementation), expected)
+    assert_same(jf.prod(field.zeros(0), implementation=implementation), field.ones())
+
+
+def test_powers(field, implementation, rng):
+    x = Exact.random(rng, field, 2)
+    for n in (0, 1, 11) + (2, 1025) * (implementation == "ffi"):
+        powers = Exact.of(jf.powers(x.array, n, implementation=implementation))
+        assert powers.shape == (2, n)
+        assert_same(powers[:, :1].array, field.ones((2, min(n, 1))))
+        assert_same(powers[:, 1:].array, powers[:, :-1] * x[:, None])
 
 
 @pytest.mark.parametrize(

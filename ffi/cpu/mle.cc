@@ -37,7 +37,7 @@ void fill_eq_table(const FieldRows& point, const EqTables::Table& table, i64 beg
                                                  : gather<P>(point, starts, k);
         },
         [&](int bit, const P& if_set, const P& if_clear) {
-          return select((index.v >> bit & 1) != 0, if_set, if_clear);
+          return select(simd::Word(0u) - (index >> bit & simd::Word(1u)), if_set, if_clear);
         });
     store(table.out, first, entries, end - first);
   }
@@ -56,7 +56,8 @@ void bind_row(const Bind& p, i64 row, i64 begin, i64 end) {
     const A a = p.neighbours ? every_other<0>(u, v) : u;
     A b = p.neighbours ? every_other<1>(u, v) : v;
     if (i + kLanes > whole_pairs) {
-      b = select(simd::Word::iota().v < u32(greater(whole_pairs - i, 0)), b, padding);
+      b = select(mask_below(simd::Word::iota(), simd::Word(u32(greater(whole_pairs - i, 0)))), b,
+                 padding);
     }
     store(p.out, row * p.out.length + i, p.combine(a, b, scalar), end - i);
   }
@@ -78,15 +79,16 @@ void run(Device& device, const EqTables& p) {
 void run(Device& device, const OuterProduct& p) {
   with_field(p.field, [&]<class E>(E) {
     using P = Packed<E>;
-    parallel_rows(device, p.rows * p.high.length, p.low.length, E::kWords,
-                  [p](i64 line, i64 begin, i64 end) {
-                    const P factor = p.high.get<P>(line);
-                    const i64 low_start = line / p.high.length * p.low.length;
-                    for (i64 i = begin; i < end; i += kLanes) {
-                      store(p.out, line * p.low.length + i,
-                            load<P>(p.low, low_start + i, end - i) * factor, end - i);
-                    }
-                  });
+    parallel_rows(
+        device, p.rows * p.high.length, p.low.length, E::kWords, [p](i64 line, i64 begin, i64 end) {
+          const P factor = p.high.get<P>(line);
+          const i64 row = line / p.high.length, first = line % p.high.length * p.low.length;
+          end = lesser(end, p.out.length - first);
+          for (i64 i = begin; i < end; i += kLanes) {
+            const P low = load<P>(p.low, row * p.low.length + i, end - i);
+            store(p.out, row * p.out.length + first + i, low * factor, end - i);
+          }
+        });
   });
 }
 

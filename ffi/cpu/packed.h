@@ -45,13 +45,6 @@ JF_INLINE auto lane_of(const P& packed, int lane) {
   return P::template On<u32>::from_words([&](int w) { return packed.word(w).v[lane]; });
 }
 
-// `mask` is the result of comparing two vectors.
-template <class P, class Mask>
-JF_INLINE P select(Mask mask, const P& if_set, const P& if_clear) {
-  return P::from_words(
-      [&](int w) { return simd::Word(mask ? if_set.word(w).v : if_clear.word(w).v); });
-}
-
 template <auto Source, class P>
 JF_INLINE P shuffle(const P& a, const P& b) {
   return P::from_words(
@@ -64,13 +57,19 @@ JF_INLINE P every_other(const P& a, const P& b) {
   return shuffle<[](int i) { return 2 * i + Parity; }>(a, b);
 }
 
-template <int Distance = kLanes / 2, class P>
-JF_INLINE auto sum_of_lanes(const P& x) {
+template <int Distance = kLanes / 2, class P, class Combine>
+JF_INLINE auto reduce_lanes(const P& x, Combine combine) {
   if constexpr (Distance == 0) {
     return lane_of(x, 0);
   } else {
-    return sum_of_lanes<Distance / 2>(x + shuffle<[](int i) { return i ^ Distance; }>(x, x));
+    return reduce_lanes<Distance / 2>(combine(x, shuffle<[](int i) { return i ^ Distance; }>(x, x)),
+                                      combine);
   }
+}
+
+template <class P>
+JF_INLINE auto sum_of_lanes(const P& x) {
+  return reduce_lanes(x, [](const P& a, const P& b) { return a + b; });
 }
 
 }  // namespace jf

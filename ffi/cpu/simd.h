@@ -92,7 +92,30 @@ struct Word {
 
 JF_INLINE Word operator+(Word a, Word b) { return a.v + b.v; }
 JF_INLINE Word operator-(Word a, Word b) { return a.v - b.v; }
+JF_INLINE Word operator&(Word a, Word b) { return a.v & b.v; }
+JF_INLINE Word operator|(Word a, Word b) { return a.v | b.v; }
+JF_INLINE Word operator^(Word a, Word b) { return a.v ^ b.v; }
+JF_INLINE Word operator>>(Word a, int bits) { return a.v >> bits; }
+JF_INLINE Word operator<<(Word a, int bits) { return a.v << bits; }
+JF_INLINE Word mask_equal(Word a, Word b) { return Vector32(a.v == b.v); }
+JF_INLINE Word mask_below(Word a, Word b) { return Vector32(a.v < b.v); }
+JF_INLINE Word blend(Word mask, Word if_set, Word if_clear) {
+  return (mask.v & if_set.v) | (~mask.v & if_clear.v);
+}
 JF_INLINE Word minimum(Word a, Word b) { return a.v < b.v ? a.v : b.v; }
+
+// Bit i is set if lane i is not zero.
+JF_INLINE u32 nonzero_lanes(Word x) {
+#if defined(__AVX512F__)
+  return _mm512_test_epi32_mask(__m512i(x.v), __m512i(x.v));
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps(__m256(x.v != 0));
+#else
+  u32 bits = 0;
+  for (int lane = 0; lane < kLanes; ++lane) bits |= u32(x.v[lane] != 0) << lane;
+  return bits;
+#endif
+}
 
 // The even and the odd lanes are kept apart, as the widening multiply reads every other lane.
 struct Wide {

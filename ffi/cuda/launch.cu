@@ -21,4 +21,32 @@ void check(cudaError_t status) {
   throw Error(message);
 }
 
+int device_attribute(cudaDeviceAttr attribute) {
+  int ordinal, value;
+  check(cudaGetDevice(&ordinal));
+  check(cudaDeviceGetAttribute(&value, attribute, ordinal));
+  return value;
+}
+
+// Always the same limit, so that threads that launch one kernel with different sizes do not race.
+void allow_all_shared_memory(const void* kernel) {
+  cudaFuncAttributes attributes;
+  check(cudaFuncGetAttributes(&attributes, kernel));
+  const int most =
+      device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - attributes.sharedSizeBytes;
+  if (attributes.maxDynamicSharedSizeBytes == most) return;
+  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
+}
+
+static __global__ void fill_words(u32* words, i64 count, u32 value) {
+  for (int k = 0; k < 4; ++k) {
+    const i64 at = (i64(blockIdx.x) * 4 + k) * kBlock + threadIdx.x;
+    if (at < count) words[at] = value;
+  }
+}
+
+void fill(Device& device, u32* words, i64 count, u32 value) {
+  launch(device, fill_words, grid_of(ceil_div(count, 4)), words, count, value);
+}
+
 }  // namespace jf

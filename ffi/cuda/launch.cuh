@@ -20,6 +20,16 @@ constexpr int kBlock = 256;
 // Throws an Error unless `status` is success.
 void check(cudaError_t status);
 
+// Every card gives a block this much shared memory without being asked.
+constexpr int kDefaultSharedBytes = 48 << 10;
+void allow_all_shared_memory(const void* kernel);
+
+// Of the current card. A planning device must not ask.
+int device_attribute(cudaDeviceAttr attribute);
+
+// Sets `count` words to `value`. In a CUDA graph, a kernel starts sooner than a memset does.
+void fill(Device& device, u32* words, i64 count, u32 value = 0);
+
 struct Grid {
   i64 blocks;
   int threads = kBlock;
@@ -39,6 +49,9 @@ void launch(Device& device, void (*kernel)(Parameters...), Grid grid,
   if (device.planning() || grid.blocks == 0) return;
   const cudaLaunchConfig_t config{dim3(grid.blocks, grid.layers), dim3(grid.threads),
                                   size_t(grid.shared_bytes), cudaStream_t(device.stream())};
+  if (grid.shared_bytes > kDefaultSharedBytes / 2) {  // the other half may be static
+    allow_all_shared_memory(reinterpret_cast<const void*>(kernel));
+  }
   check(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 

@@ -94,32 +94,35 @@ struct Quad {
   }
 };
 
-// Gives the first thread of each team the team's total under `combine`. A team is a power of two of
-// neighbouring threads: at most a warp, or else the whole block. All threads must call it.
+template <class E>
+__device__ __forceinline__ E shuffle_up(const E& x, int distance) {
+  return E::from_words([&](int w) { return __shfl_up_sync(~0u, x.word(w), distance); });
+}
+
+// Gives every lane the total of its group of neighbouring `lanes`, a power of two. The whole warp
+// must call it.
 template <class E, class Combine>
-__device__ __forceinline__ E team_reduce(E x, int team, Combine combine) {
-  const auto within_warp = [&](int lanes) {
+__device__ __forceinline__ E warp_reduce(E x, int lanes, Combine combine) {
 #pragma unroll 1
-    for (int distance = lanes / 2; distance > 0; distance /= 2) {
-      x = combine(x,
-                  E::from_words([&](int w) { return __shfl_xor_sync(~0u, x.word(w), distance); }));
-    }
-  };
-  within_warp(min(team, 32));
-  if (team > 32) {
-    __shared__ E of_warp[32];
-    if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = x;
-    __syncthreads();
-    x = of_warp[threadIdx.x & (team / 32 - 1)];
-    within_warp(team / 32);
-    __syncthreads();
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
+    x = combine(x, E::from_words([&](int w) { return __shfl_xor_sync(~0u, x.word(w), distance); }));
   }
   return x;
 }
 
+// The same for sums, where a team of more than a warp must be the whole block.
 template <class E>
-__device__ __forceinline__ E team_sum(const E& x, int team) {
-  return team_reduce(x, team, [](const E& a, const E& b) { return a + b; });
+__device__ __forceinline__ E team_sum(E x, int team) {
+  const auto add = [](const E& a, const E& b) { return a + b; };
+  x = warp_reduce(x, min(team, 32), add);
+  if (team > 32) {
+    __shared__ E of_warp[32];
+    if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = x;
+    __syncthreads();
+    x = warp_reduce(of_warp[threadIdx.x & (team / 32 - 1)], team / 32, add);
+    __syncthreads();
+  }
+  return x;
 }
 
 }  // namespace jf

@@ -13,27 +13,28 @@ __global__ void eq_tables(const __grid_constant__ EqTables p) {
   const u32 index = at - row * table.out.length;
   const auto coordinate = [&](i64 k) { return p.point.get<E>(row * p.point.length + k); };
   const auto choose = [&](int bit, const E& if_set, const E& if_clear) {
-    return E::from_words(
-        [&](int w) { return index >> bit & 1 ? if_set.word(w) : if_clear.word(w); });
+    return select(index >> bit & 1 ? ~0u : 0, if_set, if_clear);
   };
   table.out.set(at, EqTables::entry<E>(table, coordinate, choose));
 }
 
-// A thread keeps one low factor and multiplies it by 2^line_bits high factors.
+constexpr int kLinesPerThread = 8;
+
+// A thread keeps one low factor, and multiplies it by several high factors.
 template <class E>
 __global__ void __launch_bounds__(kBlock)
-    outer_product(const __grid_constant__ OuterProduct p, int high_bits, int low_bits,
-                  int line_bits) {
-  const i64 thread = thread_index(), column = thread & (p.low.length - 1);
-  const i64 first = thread >> low_bits << line_bits, row = first >> high_bits;
+    outer_product(const __grid_constant__ OuterProduct p, int low_bits, Divisor groups) {
+  const i64 column = thread_index() & (p.low.length - 1);
+  const auto [row, group] = groups.split(thread_index() >> low_bits);
   if (row >= p.rows) return;
   const E factor = p.low.get<E>((row << low_bits) + column);
-  const auto high_factor = [&](i64 line) {
-    return E::from_words([&](int w) { return __ldg(p.high.plane[w] + line); });
-  };
+  const i64 first = group * kLinesPerThread, at = (first << low_bits) + column;
+  const int lines = lesser(kLinesPerThread, (p.out.length - at + p.low.length - 1) >> low_bits);
+  const i64 high_start = row * p.high.length + first, out_start = row * p.out.length + at;
 #pragma unroll 2
-  for (int i = 0; i < 1 << line_bits; ++i) {
-    p.out.set(((first + i) << low_bits) + column, high_factor(first + i) * factor);
+  for (int i = 0; i < lines; ++i) {
+    const E high = E::from_words([&](int w) { return __ldg(p.high.plane[w] + high_start + i); });
+    p.out.set(out_start + (i64(i) << low_bits), high * factor);
   }
 }
 
@@ -94,12 +95,10 @@ void run(Device& device, const EqTables& p) {
 }
 
 void run(Device& device, const OuterProduct& p) {
-  const int high_bits = ceil_log2(p.high.length), low_bits = ceil_log2(p.low.length);
-  const int line_bits = lesser(high_bits, 3);
+  const Divisor groups(ceil_div(p.high.length, kLinesPerThread));
   with_field(p.field, [&](auto e) {
-    launch(device, outer_product<decltype(e)>,
-           grid_of(p.rows << (high_bits + low_bits - line_bits)), p, high_bits, low_bits,
-           line_bits);
+    launch(device, outer_product<decltype(e)>, grid_of(p.rows * groups.value * p.low.length), p,
+           ceil_log2(p.low.length), groups);
   });
 }
 

@@ -82,6 +82,32 @@ JF_INLINE auto operator-(const Element<Prime, N, Word>& a) {
   return Element<Prime, N, Word>::zero() - a;
 }
 
+template <class E>
+JF_INLINE E select(typename E::Word mask, const E& if_set, const E& if_clear) {
+  return E::from_words([&](int w) { return blend(mask, if_set.word(w), if_clear.word(w)); });
+}
+
+template <class Prime, int N, class Word>
+JF_INLINE Word mask_equal(const Element<Prime, N, Word>& a, const Element<Prime, N, Word>& b) {
+  Word difference(0u);
+  JF_UNROLL
+  for (int w = 0; w < N * Prime::kWords; ++w) difference = difference | (a.word(w) ^ b.word(w));
+  return mask_equal(difference, Word(0u));
+}
+
+// By the canonical integers.
+template <class Prime, class Word>
+JF_INLINE Word mask_below(const Element<Prime, 1, Word>& a, const Element<Prime, 1, Word>& b) {
+  const auto x = Prime::canonical(a.c[0]), y = Prime::canonical(b.c[0]);
+  Word below(0u);
+  JF_UNROLL
+  for (int w = 0; w < Prime::kWords; ++w) {
+    const Word u = Prime::word(x, w), v = Prime::word(y, w);
+    below = mask_below(u, v) | (mask_equal(u, v) & below);
+  }
+  return below;
+}
+
 template <class Prime, class Residue>
 JF_INLINE Residue times_non_residue(Residue x) {
   if constexpr (Prime::kNonResidue == 3) {

@@ -42,6 +42,11 @@ struct GoldilocksArithmetic {
     return reduce(multiply_full(a, b));
   }
 
+  template <class Wide>
+  JF_INLINE static Wide canonical(Wide x) {
+    return x;
+  }
+
   // An exact sum of fewer than 2^32 products.
   template <class Word>
   struct ProductSum {

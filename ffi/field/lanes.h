@@ -6,9 +6,11 @@
 #ifdef __CUDACC__
 #define JF_INLINE __host__ __device__ __forceinline__
 #define JF_UNROLL _Pragma("unroll")
+#define JF_UNROLL_ON_GPU JF_UNROLL
 #else
 #define JF_INLINE inline __attribute__((always_inline))
 #define JF_UNROLL _Pragma("GCC unroll 32")
+#define JF_UNROLL_ON_GPU
 #endif
 
 namespace jf {
@@ -21,6 +23,15 @@ JF_INLINE constexpr u32 low(u64 x) { return u32(x); }
 JF_INLINE constexpr u32 high(u64 x) { return u32(x >> 32); }
 JF_INLINE constexpr u64 join(u32 low, u32 high) { return u64(high) << 32 | low; }
 JF_INLINE constexpr u32 minimum(u32 a, u32 b) { return a < b ? a : b; }
+
+// A mask is a lane of all ones or all zeros.
+JF_INLINE constexpr u32 mask_equal(u32 a, u32 b) { return a == b ? ~0u : 0; }
+JF_INLINE constexpr u32 mask_below(u32 a, u32 b) { return a < b ? ~0u : 0; }
+JF_INLINE constexpr u32 blend(u32 mask, u32 if_set, u32 if_clear) {
+  return mask ? if_set : if_clear;
+}
+
+JF_INLINE constexpr u32 nonzero_lanes(u32 x) { return x != 0; }
 
 // The 64-bit lane that goes with a 32-bit lane.
 template <class Word>

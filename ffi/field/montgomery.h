@@ -56,6 +56,12 @@ struct Montgomery {
     return reduce(multiply_wide(a, b));
   }
 
+  // The integer in [0, p) that x stands for.
+  template <class Word>
+  JF_INLINE static Word canonical(Word x) {
+    return reduce(join(x, Word(0u)));
+  }
+
   // An unreduced sum of products. Settled, it is below p * 2^32, and two more products keep it
   // below 2p * 2^32; from zero there is room for four.
   template <class Word>

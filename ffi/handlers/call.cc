@@ -13,6 +13,7 @@ std::string_view take_until(std::string_view& text, char separator) {
 
 FieldId field_named(std::string_view name) {
   FieldId field;
+  if (name.starts_with("plain")) return {.words = std::stoi(std::string(name.substr(5)))};
   for_each_prime(
       [&]<class Prime>(Prime, int position) {
         const std::string_view base = Prime::kName;
@@ -24,7 +25,7 @@ FieldId field_named(std::string_view name) {
         }
       },
       Primes());
-  require(field.is_field() || name == "plain", "unknown field");
+  require(field.is_field(), "unknown field");
   return field;
 }
 
@@ -51,22 +52,23 @@ RowMap broadcast_map(Shape own, Shape batch) {
 }
 
 // Reads one "field:rank" token, and takes its planes off the front of `buffers`.
-Array take_array(std::string_view token, std::span<const Buffer>& buffers, Shape& batch) {
+Array take_array(std::string_view token, std::span<const Buffer>& buffers) {
   Array array{.field = field_named(take_until(token, ':'))};
   const size_t words = array.field.words, rank = std::stoul(std::string(token));
-  require(buffers.size() >= words, "too few buffers");
+  require(words > 0 && buffers.size() >= words, "too few buffers");
   const Buffer& first = buffers[0];
   require(rank <= first.shape.size(), "a buffer has too few axes");
   for (size_t w = 0; w < words; ++w) {
     require(std::ranges::equal(buffers[w].shape, first.shape), "planes differ in shape");
     require(!array.field.is_field() || buffers[w].item_bytes == 4, "planes must be uint32");
-    array.rows.plane[w] = static_cast<u32*>(buffers[w].data);
+    if (w < kMaxPlanes) array.rows.plane[w] = static_cast<u32*>(buffers[w].data);
   }
+  array.buffers = buffers.first(words);
   buffers = buffers.subspan(words);
-  batch = first.shape.first(first.shape.size() - rank);
+  array.batch = first.shape.first(first.shape.size() - rank);
   array.item_bytes = first.item_bytes;
   array.core = first.shape.last(rank);
-  array.own_rows = product(batch);
+  array.own_rows = product(array.batch);
   array.rows.length = product(array.core);
   return array;
 }
@@ -81,25 +83,21 @@ const Array& checked(const std::vector<Array>& arrays, size_t index, size_t core
 
 Call::Call(std::string_view signature, std::span<const Buffer> buffers, Attributes attributes)
     : kernel_(take_until(signature, ' ')), attributes_(std::move(attributes)) {
-  std::vector<Shape> batches;
   std::vector<Array>* arrays = &operands_;
   while (!signature.empty()) {
     const std::string_view token = take_until(signature, ' ');
     if (token == "->") {
       arrays = &results_;
     } else {
-      arrays->push_back(take_array(token, buffers, batches.emplace_back()));
+      arrays->push_back(take_array(token, buffers));
     }
   }
   require(buffers.empty() && !results_.empty(), "the buffers do not match the signature");
-  const Shape batch = batches.back();
+  const Shape batch = results_[0].batch;
   rows_ = product(batch);
-  for (size_t i = 0; i < batches.size(); ++i) {
-    if (i < operands_.size()) {
-      operands_[i].rows.map = broadcast_map(batches[i], batch);
-    } else {
-      require(std::ranges::equal(batches[i], batch), "results differ in batch shape");
-    }
+  for (Array& operand : operands_) operand.rows.map = broadcast_map(operand.batch, batch);
+  for (const Array& result : results_) {
+    require(std::ranges::equal(result.batch, batch), "results differ in batch shape");
   }
 }
 

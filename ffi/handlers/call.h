@@ -24,9 +24,11 @@ struct Buffer {
 struct Array {
   FieldId field;
   int item_bytes;
-  Shape core;
+  Shape batch, core;
   i64 own_rows;  // rows in memory, which is fewer than the batch's where it is broadcast
   Rows rows;     // a row is the whole core, flattened
+
+  std::span<const Buffer> buffers;
 
   // The plain array's buffer.
   template <class T>
@@ -40,8 +42,9 @@ class Call {
  public:
   using Attributes = std::vector<std::pair<std::string_view, Shape>>;
 
-  // `signature` is "kernel KoalaBear:1 plain:0 -> KoalaBear4:1": the field and core rank of each
-  // operand and result. `buffers` are their planes in that order.
+  // `signature` is "kernel KoalaBear:1 plain2:0 -> KoalaBear4:1": the field and core rank of each
+  // operand and result, where plain2 is two plain arrays of one shape. `buffers` are all their
+  // planes in that order.
   Call(std::string_view signature, std::span<const Buffer> buffers, Attributes attributes);
 
   void run(Device& device) const;

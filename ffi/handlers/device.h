@@ -9,6 +9,10 @@
 
 namespace jf {
 
+struct FieldRows : Rows {
+  FieldId field;
+};
+
 // CPU work: tasks that may run in parallel, after every task of the stages before.
 struct Stage {
   i64 tasks;

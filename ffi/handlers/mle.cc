@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "handlers/call.h"
+#include "handlers/reductions.h"
 
 namespace jf {
 namespace {
@@ -53,6 +54,17 @@ JF_HANDLER(partial_lagrange) {
                              rows};
   run(device, tables);
   run(device, product);
+}
+
+// high [ceil(n / 2^k)], low [2^k] -> [n]
+JF_HANDLER(outer) {
+  const Array &high = call.operand(0, 1), &low = call.operand(1, 1), &out = call.result(0, 1);
+  require(high.field == out.field && low.field == out.field, "the fields differ");
+  require(high.rows.map.identity && low.rows.map.identity, "the batches differ");
+  require(low.core[0] == i64(1) << ceil_log2(low.core[0]) &&
+              high.core[0] == ceil_div(out.core[0], low.core[0]),
+          "wrong lengths");
+  run(device, OuterProduct{out.field, high.rows, low.rows, out.rows, call.rows()});
 }
 
 // table [entries], point [k] -> [ceil(entries / 2^k)]

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "handlers/reductions.h"
+#include "handlers/device.h"
 
 namespace jf {
 
@@ -32,11 +32,11 @@ struct EqTables {
 };
 void run(Device&, const EqTables&);
 
-// out[row, h, l] = high[row, h] * low[row, l]. Both lengths are powers of two.
+// A row of out is the start of the products high[row, h] * low[row, l], with l running fastest.
+// low.length is a power of two.
 struct OuterProduct {
   FieldId field;
-  Rows high, low;
-  Planes out;
+  Rows high, low, out;
   i64 rows;
 };
 void run(Device&, const OuterProduct&);

@@ -4,10 +4,6 @@
 
 namespace jf {
 
-struct FieldRows : Rows {
-  FieldId field;
-};
-
 // Cuts each row of x into segments, and gives each segment's dot product with y as
 // out[row, segment]. The last segment may be short.
 struct SegmentDot {

@@ -14,16 +14,17 @@ from jax.custom_batching import custom_vmap
 
 from jaxfield._native import modules, platforms
 from jaxfield._parameters import FieldParameters
-from jaxfield._planes import Shape
+from jaxfield._planes import Shape, shape_of
 from jaxfield.reference.elements import Elements
 
 if TYPE_CHECKING:
     from jaxfield.fields import Field
 
 # An array, and how many of its last axes are the kernel's own. The axes before are batch axes.
-Operand = tuple[Elements | jax.Array, int]
-# A field or a dtype, and the shape after the batch axes.
-Result = tuple["Field | np.dtype", Shape]
+# A tuple of plain arrays of one shape counts as one array.
+Operand = tuple[Elements | jax.Array | tuple[jax.Array, ...], int]
+# A field, a dtype or a tuple of dtypes, and the shape after the batch axes.
+Result = tuple["Field | np.dtype | tuple[np.dtype, ...]", Shape]
 
 _MAX_BROADCAST_RUNS = 3  # RowMap::kMaxRuns
 
@@ -61,14 +62,15 @@ class _Call:
         return function(*arrays)
 
     def _batch_shapes(self, arrays: Sequence[Any]) -> list[Shape]:
-        return [x.shape[: x.ndim - rank] for x, rank in zip(arrays, self.core_ranks, strict=True)]
+        pairs = zip(map(shape_of, arrays), self.core_ranks, strict=True)
+        return [shape[: len(shape) - rank] for shape, rank in pairs]
 
     def _with_equal_batch_ranks(self, arrays: Sequence[Any]) -> tuple[Any, ...]:
         shapes = self._batch_shapes(arrays)
         batch = np.broadcast_shapes(*shapes)
 
         def aligned(x: Any, own: Shape) -> Any:
-            core, own = x.shape[len(own) :], (1,) * (len(batch) - len(own)) + own
+            core, own = shape_of(x)[len(own) :], (1,) * (len(batch) - len(own)) + own
             if _count_runs(own, batch) > _MAX_BROADCAST_RUNS:
                 own = batch
             return jax.tree.map(lambda plane: jnp.broadcast_to(plane, own + core), x)
@@ -124,8 +126,9 @@ def _describe(kind: Any, shape: Shape) -> Any:
     if isinstance(kind, FieldParameters):
         plane: Any = jax.ShapeDtypeStruct(shape, np.uint32)
         return Elements(kind, (plane,) * kind.words)  # type: ignore[arg-type]
-    return jax.ShapeDtypeStruct(shape, kind)
+    return jax.tree.map(lambda dtype: jax.ShapeDtypeStruct(shape, dtype), kind)
 
 
 def _token(x: Any, core_rank: int) -> str:
-    return f"{x.field.name if isinstance(x, Elements) else 'plain'}:{core_rank}"
+    kind = x.field.name if isinstance(x, Elements) else f"plain{len(jax.tree.leaves(x))}"
+    return f"{kind}:{core_rank}"

@@ -1,12 +1,16 @@
-"""Fits sums over any axis to the two kernels: one sums along rows, the other down columns."""
+"""Fits reductions over any axis to kernels that run along rows or down columns."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
+import jax
 import numpy as np
+from jax import lax
 
 from jaxfield._native.call import call
+from jaxfield._native.elementwise import power
 from jaxfield._parameters import common_field
 from jaxfield.reference.elements import Elements
 
@@ -22,8 +26,8 @@ def _dot_columns(*terms: Elements) -> Elements:
     return call("dot_columns", [(x, 2) for x in terms], [(field, terms[0].shape[-1:])])[0]
 
 
-def sum(x: Elements, *, axes: tuple[int, ...]) -> Elements:
-    """`axes` is sorted. Each run of neighbouring axes is one call."""
+def _reduce(kernel: Callable[[Elements], Elements], x: Elements, axes: tuple[int, ...]) -> Elements:
+    """`axes` is sorted. Each run of neighbouring axes is one call on [..., depth, width]."""
     if not axes:
         return x
     run = 1
@@ -31,12 +35,28 @@ def sum(x: Elements, *, axes: tuple[int, ...]) -> Elements:
         run += 1
     start, stop = axes[-run], axes[-1] + 1
     before, after = x.shape[:start], x.shape[stop:]
-    depth, width = math.prod(x.shape[start:stop]), math.prod(after)
-    if width == 1:
-        total = dot_rows(x.reshape(*before, depth))
-    else:
-        total = _dot_columns(x.reshape(*before, depth, width))
-    return sum(total.reshape(before + after), axes=axes[:-run])
+    total = kernel(x.reshape(*before, math.prod(x.shape[start:stop]), math.prod(after)))
+    return _reduce(kernel, total.reshape(before + after), axes[:-run])
+
+
+def sum(x: Elements, *, axes: tuple[int, ...]) -> Elements:
+    return _reduce(lambda x: dot_rows(x[..., 0]) if x.shape[-1] == 1 else _dot_columns(x), x, axes)
+
+
+def prod(x: Elements, *, axes: tuple[int, ...]) -> Elements:
+    return _reduce(lambda x: call("prod", [(x, 2)], [(x.field, x.shape[-1:])])[0], x, axes)
+
+
+def powers(x: Elements, *, count: int) -> Elements:
+    bits = max(count - 1, 0).bit_length()
+    low_bits = (bits + 1) // 2
+
+    def table(exponents: jax.Array, bits: int) -> Elements:
+        return power(x[..., None], (exponents,), bits=bits, windows=(None, None))
+
+    low = table(lax.iota(np.uint32, 1 << low_bits), low_bits)
+    high = table(lax.iota(np.uint32, -(-count >> low_bits)) << low_bits, bits)
+    return call("outer", [(high, 1), (low, 1)], [(x.field, (count,))])[0]
 
 
 def vecdot(x: Elements, y: Elements, *, axes: tuple[int, int] = (-1, -1)) -> Elements:

@@ -50,6 +50,10 @@ class Elements(Planes):
     def broadcast_to(self, shape: Shape) -> Elements:
         return self._map(lambda plane: jnp.broadcast_to(plane, shape))
 
+    def varying_like(self, *others: Any) -> Elements:
+        """A constant as the start of a loop over `others`. It matters only inside `shard_map`."""
+        return varying_like(self, others)
+
     def moveaxis(self, source: int, destination: int) -> Elements:
         return self._map(lambda plane: jnp.moveaxis(plane, source, destination))
 
@@ -73,6 +77,20 @@ class Elements(Planes):
 
     __radd__ = __add__
     __rmul__ = __mul__
+
+
+def varying_like(tree: Any, others: Any) -> Any:
+    """Marks `tree` as differing between the shards that `others` differ between."""
+
+    def axes(x: Any) -> frozenset[str]:
+        return jax.typeof(x).manual_axis_type.varying
+
+    wanted = frozenset().union(*map(axes, jax.tree.leaves(others)))
+    return (
+        jax.tree.map(lambda x: jax.lax.pcast(x, tuple(wanted - axes(x)), to="varying"), tree)
+        if wanted
+        else tree
+    )
 
 
 def _broadcast(*operands: Elements | int) -> list[Elements]:

@@ -1,10 +1,11 @@
-"""Division, powers and comparisons. `Elements` itself has the ring operations."""
+"""Binary operations, powers and inversion. `Elements` itself has the ring operations."""
 
 from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,33 +15,33 @@ from jax import lax
 from jaxfield.reference.conversions import canonical_words
 from jaxfield.reference.elements import Elements, unify, where
 from jaxfield.reference.primes import WORD_MASK
+from jaxfield.reference.views import Window, read
+
+Windows = tuple[Window | None, Window | None]
 
 
-def limbs_of(number: int) -> np.ndarray:
-    """The 32-bit words of a non-negative integer, low word first."""
-    shifts = range(0, max(number.bit_length(), 1), 32)
-    return np.array([number >> shift & WORD_MASK for shift in shifts], np.uint32)
-
-
-def small_power(x: Elements, *, exponent: int) -> Elements:
+def small_power(x: Elements, *, exponent: int, window: Window | None = None) -> Elements:
     """Unrolled, so that it fuses with its neighbours."""
+    x = read(x, window)
     if exponent < 2:
         return x if exponent else Elements.full(x.field, 1, x.shape)
     root = small_power(x, exponent=exponent // 2)
     return root * root * x if exponent % 2 else root * root
 
 
-def power(x: Elements, limbs: jax.Array) -> Elements:
-    """x^e, where the last axis of `limbs` holds the words of e. Square and multiply."""
-    bits = 32 * limbs.shape[-1]
+def power(
+    x: Elements, words: Sequence[jax.Array], *, bits: int, windows: Windows = (None, None)
+) -> Elements:
+    """x^e by squaring and multiplying. e has `bits` bits, and `words` holds them low word first."""
+    x, limbs = read(x, windows[0]), jnp.stack(read(words, windows[1]))
 
     def step(i: jax.Array, result: Elements) -> Elements:
         bit = jnp.asarray(bits - 1 - i, np.uint32)
-        is_set = limbs[..., bit // 32] >> bit % 32 & 1 == 1
+        is_set = limbs[bit // 32] >> bit % 32 & 1 == 1
         return result * result * where(is_set, x, 1)
 
-    shape = jnp.broadcast_shapes(x.shape, limbs.shape[:-1])
-    return lax.fori_loop(0, bits, step, Elements.full(x.field, 1, shape) + x * 0)
+    ones = Elements.full(x.field, 1, jnp.broadcast_shapes(x.shape, limbs.shape[1:]))
+    return lax.fori_loop(0, bits, step, ones.varying_like(x, limbs))
 
 
 def inverse(x: Elements) -> Elements:
@@ -52,7 +53,9 @@ def inverse(x: Elements) -> Elements:
         flipped = [-c if k // step % 2 else c for k, c in enumerate(norm.coefficients)]
         conjugates.append(Elements.from_coefficients(x.field, flipped))
         norm, step = norm * conjugates[-1], 2 * step
-    scale = power(norm.coefficients[0], jnp.asarray(limbs_of(x.field.modulus - 2)))
+    exponent = x.field.modulus - 2
+    words = [jnp.uint32(exponent >> shift & WORD_MASK) for shift in (0, 32)]
+    scale = power(norm.coefficients[0], words, bits=exponent.bit_length())
     return functools.reduce(operator.mul, reversed(conjugates), scale)
 
 
@@ -73,3 +76,26 @@ def words_less(a: Sequence[jax.Array], b: Sequence[jax.Array]) -> jax.Array:
     for x, y in zip(a[1:], b[1:], strict=True):
         result = jnp.where(x == y, result, x < y)
     return result
+
+
+_ON_ELEMENTS: dict[str, Callable[[Elements, Elements], Any]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "minimum": lambda a, b: where(less(a, b), a, b),
+    "maximum": lambda a, b: where(less(a, b), b, a),
+    "equal": equal,
+    "not_equal": lambda a, b: ~equal(a, b),
+    "less": less,
+    "less_equal": lambda a, b: ~less(b, a),
+    "greater": lambda a, b: less(b, a),
+    "greater_equal": lambda a, b: ~less(a, b),
+}
+COMPARISONS = {"equal", "not_equal", "less", "less_equal", "greater", "greater_equal"}
+ORDERED = COMPARISONS - {"equal", "not_equal"} | {"minimum", "maximum"}
+
+
+def binary(x: Any, y: Any, *, name: str, windows: Windows) -> Any:
+    """The operation that `jax.numpy` calls `name`, on two field arrays or two plain ones."""
+    function = _ON_ELEMENTS[name] if isinstance(x, Elements) else getattr(jnp, name)
+    return function(read(x, windows[0]), read(y, windows[1]))

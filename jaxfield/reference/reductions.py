@@ -51,7 +51,7 @@ def powers(x: Elements, *, count: int) -> Elements:
         is_set = exponents >> jnp.asarray(bit, np.uint32) & 1 == 1
         return table * where(is_set, square[..., None], 1), square * square
 
-    ones = Elements.full(x.field, 1, exponents.shape) + x[..., None] * 0
+    ones = Elements.full(x.field, 1, (*x.shape, 1 << bits)).varying_like(x)
     low, stride = lax.fori_loop(0, bits, step, (ones, x))
     high, _ = lax.fori_loop(0, bits, step, (ones, stride))
     return outer(high[..., : -(-count >> bits)], low, count)

@@ -1,0 +1,48 @@
+"""Keys: an integer array, a field array, or a tuple of such columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import jax
+
+from jaxfield._integers import integer_array, plain_array
+from jaxfield._operands import stack_if_elements
+from jaxfield._planes import Planes
+
+MAX_COUNT = 2**31 - 1  # counts are int32
+_MAX_KERNEL_WORDS = 32  # Keys::kMaxWords
+
+
+def is_columns(keys: Any) -> bool:
+    """A tuple of integers is one column, as NumPy would read it."""
+    return isinstance(keys, tuple) and any(
+        isinstance(column, list | tuple) or getattr(column, "ndim", 0) for column in keys
+    )
+
+
+def as_column(values: Any) -> Any:
+    values = stack_if_elements(values)
+    return values if isinstance(values, Planes) else plain_array(integer_array(values))
+
+
+def as_keys(name: str, keys: Any) -> Any:
+    """The columns as arrays of one shape, with rows that can be counted."""
+    columns = [as_column(column) for column in (keys if is_columns(keys) else [keys])]
+    shapes = [column.shape for column in columns]
+    if len(set(shapes)) > 1:
+        raise ValueError(f"the columns of {name} must have one shape, got {shapes}")
+    require_countable(name, shapes[0])
+    return tuple(columns) if is_columns(keys) else columns[0]
+
+
+def require_countable(name: str, shape: tuple[int, ...]) -> None:
+    if not shape:
+        raise ValueError(f"{name} must have an axis, got a single value")
+    if shape[-1] > MAX_COUNT:
+        raise ValueError(f"{name} has rows of {shape[-1]}, but int32 counts end at {MAX_COUNT}")
+
+
+def fits_kernel(keys: Any) -> bool:
+    sizes = [plane.dtype.itemsize for plane in jax.tree.leaves(keys)]
+    return min(sizes) >= 4 and sum(sizes) <= 4 * _MAX_KERNEL_WORDS

@@ -1,0 +1,81 @@
+"""The strided binary kernel, and inversion."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxfield._native.call import call
+from jaxfield._parameters import common_field
+from jaxfield._planes import Shape, shape_of
+from jaxfield.reference.elements import Elements
+from jaxfield.reference.elementwise import COMPARISONS, Windows
+from jaxfield.reference.views import Window
+
+_MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
+
+
+def _strided(kernel: str, x: Any, y: Any, windows: Windows, kind: Any, **attributes: int) -> Any:
+    """Without windows every axis is a batch axis, which lets the call be sharded along any."""
+    shape: Shape
+    layouts: list[tuple[Shape, int]]
+    if windows == (None, None):
+        shape, layouts = (), [((), 0), ((), 0)]
+        rows = [jax.tree.map(lambda plane: plane[..., None], operand) for operand in (x, y)]
+    else:
+        full = [w or _whole(shape_of(operand)) for w, operand in zip(windows, (x, y), strict=True)]
+        shape = np.broadcast_shapes(full[0].shape, full[1].shape)
+        layouts = [(_broadcast_strides(window, shape), window.offset) for window in full]
+        rows = [jax.tree.map(jnp.ravel, operand) for operand in (x, y)]
+    (strides_a, offset_a), (strides_b, offset_b) = layouts
+    return call(
+        kernel,
+        [(row, 1) for row in rows],
+        [(kind, shape)],
+        strides_a=strides_a,
+        strides_b=strides_b,
+        offsets=(offset_a, offset_b),
+        **attributes,
+    )[0]
+
+
+def _whole(shape: Shape) -> Window:
+    return Window(shape, tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape))), 0)
+
+
+def _broadcast_strides(window: Window, shape: Shape) -> Shape:
+    own = [s if n > 1 else 0 for n, s in zip(window.shape, window.strides, strict=True)]
+    return (0,) * (len(shape) - len(own)) + tuple(own)
+
+
+def binary(x: Any, y: Any, *, name: str, windows: Windows) -> Any:
+    """Of two field arrays, or of two plain arrays that promote to float32."""
+    if name in _MIRRORED:
+        return binary(y, x, name=_MIRRORED[name], windows=windows[::-1])
+    kind: Any
+    if not isinstance(x, Elements):
+        x, y, kind = jnp.asarray(x, np.float32), jnp.asarray(y, np.float32), np.dtype(np.float32)
+    else:
+        kind = common_field(x.field, y.field)
+        if name != "multiply":
+            x, y = x.astype(kind), y.astype(kind)
+        elif x.field is not kind:
+            x, y, windows = y, x, windows[::-1]
+    return _strided(name, x, y, windows, np.dtype(bool) if name in COMPARISONS else kind)
+
+
+def power(x: Elements, words: tuple[jax.Array, ...], *, bits: int, windows: Windows) -> Elements:
+    return _strided("power", x, words, windows, x.field, exponent_bits=bits)
+
+
+def small_power(x: Elements, *, exponent: int, window: Window | None = None) -> Elements:
+    words = (jnp.uint32(exponent),)
+    return power(x, words, bits=exponent.bit_length(), windows=(window, None))
+
+
+def inverse(x: Elements) -> Elements:
+    return call("inverse", [(x, 0)], [(x.field, ())])[0]

@@ -1,0 +1,91 @@
+"""Counting for lookup arguments, along the last axis."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxfield._dispatch import Implementation, Operation
+from jaxfield._integers import count, integer_array
+from jaxfield._keys import MAX_COUNT, as_column, as_keys, fits_kernel, is_columns, require_countable
+from jaxfield._native import lookups as native
+from jaxfield._operands import field_operands, require_ordered, stack_if_elements
+from jaxfield._parameters import common_field
+from jaxfield._planes import shape_of
+from jaxfield.array import FieldArray
+from jaxfield.reference import lookups as reference
+
+_histogram = Operation(reference.histogram, native.histogram)
+_multiplicities = Operation(reference.multiplicities, native.multiplicities)
+_multiplicities_without_kernel = Operation(reference.multiplicities)
+
+
+def histogram(
+    indices: Any, length: int, *, implementation: Implementation = None
+) -> tuple[jax.Array, jax.Array]:
+    """How often each of 0, ..., length - 1 occurs, and how many indices are none of these.
+
+    `indices` holds integers, or elements of a prime field. The counts are int32.
+
+    >>> counts, num_outside = jf.histogram([-1, 0, 2, 2, 9], 4)
+    >>> counts.tolist(), int(num_outside)
+    ([1, 0, 2, 0], 2)
+    """
+    length = count("length", length, MAX_COUNT)
+    if isinstance(indices := stack_if_elements(indices), FieldArray):
+        require_ordered(indices)
+    elif isinstance(indices := integer_array(indices), np.ndarray):
+        inside = (indices >= 0) & (indices < length)  # before JAX can cut a wide index short
+        indices = np.where(inside, (indices * inside).astype(np.int32), np.int32(-1))
+    require_countable("indices", indices.shape)
+    return _histogram(indices, length=length, implementation=implementation)
+
+
+def multiplicities(
+    table: Any, queries: Any, *, implementation: Implementation = None
+) -> tuple[jax.Array, jax.Array]:
+    """How often each entry of the table is queried, and how many queries are not in it.
+
+    Both are integer arrays, field arrays or tuples of such columns, and their leading axes
+    broadcast. A value that the table repeats counts at its first place. The counts are int32.
+
+    >>> counts, num_missing = jf.multiplicities(jf.KoalaBear([10, 20, 30]), [20, 20, 30, 25])
+    >>> counts.tolist(), int(num_missing)
+    ([0, 2, 1], 1)
+    """
+    sides = [side if is_columns(side) else (side,) for side in (table, queries)]
+    if len(sides[0]) != len(sides[1]):
+        raise ValueError(f"the table has {len(sides[0])} columns, and the queries {len(sides[1])}")
+    table, queries = zip(*itertools.chain(*map(_comparable, *sides)), strict=True)
+    require_countable("the table", table[0].shape)
+    require_countable("queries", queries[0].shape)
+    table, queries = as_keys("the table", table), as_keys("queries", queries)
+    try:
+        np.broadcast_shapes(shape_of(table)[:-1], shape_of(queries)[:-1])
+    except ValueError:
+        raise ValueError(
+            f"the leading axes of shapes {shape_of(table)} and {shape_of(queries)} do not broadcast"
+        ) from None
+    operation = _multiplicities if fits_kernel(table) else _multiplicities_without_kernel
+    return operation(table, queries, implementation=implementation)
+
+
+def _comparable(a: Any, b: Any) -> list[tuple[Any, Any]]:
+    """Two columns as pairs of columns in which equal values, and no others, have equal words."""
+    a, b = stack_if_elements(a), stack_if_elements(b)
+    if isinstance(a, FieldArray) or isinstance(b, FieldArray):
+        a, b = field_operands(a, b)
+        field = common_field(a.field, b.field)
+        return [(a.astype(field), b.astype(field))]
+    a, b = as_column(a), as_column(b)
+    dtype = np.result_type(
+        a.dtype, b.dtype, np.int32 if "i" in a.dtype.kind + b.dtype.kind else np.uint32
+    )
+    if dtype.kind != "f" and dtype == jax.dtypes.canonicalize_dtype(dtype):
+        return [(a.astype(dtype), b.astype(dtype))]
+    # No dtype holds both. Two's complement would take -1 for 2^32 - 1, so compare the signs too.
+    bits = f"u{max(a.dtype.itemsize, b.dtype.itemsize)}"
+    return [(a.astype(bits), b.astype(bits)), ((a < 0).astype("u4"), (b < 0).astype("u4"))]

@@ -1,0 +1,51 @@
+"""Run-length encoding. Keys are any pytree of planes, as equal elements have equal words."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+
+def over_rows(function: Callable[..., Any], *operands: Any) -> Any:
+    """Applies a function of 1-D operands to each row. Their leading axes broadcast."""
+    batch = jnp.broadcast_shapes(*(plane.shape[:-1] for plane in jax.tree.leaves(operands)))
+    for _ in batch:
+        function = jax.vmap(function)
+    return function(*jax.tree.map(lambda x: jnp.broadcast_to(x, (*batch, x.shape[-1])), operands))
+
+
+def run_length_encode(keys: Any, *, size: int) -> tuple[Any, jax.Array, jax.Array]:
+    def encode(keys: Any) -> tuple[Any, jax.Array, jax.Array]:
+        planes = jax.tree.leaves(keys)
+        length = planes[0].shape[0]
+        changes = functools.reduce(operator.or_, (plane[1:] != plane[:-1] for plane in planes))
+        is_end = jnp.append(changes, True)[:length]
+        # Each run's last key goes to the run's place, and every other key nowhere.
+        place = jnp.where(is_end, jnp.cumsum(is_end, dtype=np.int32) - 1, size)
+
+        def compact(plane: jax.Array) -> jax.Array:
+            return jnp.zeros(size, plane.dtype).at[place].set(plane, mode="drop")
+
+        ends = compact(jnp.arange(length, dtype=np.int32) + 1)
+        counts = jnp.maximum(ends - jnp.pad(ends, (1, 0))[:-1], 0)
+        return jax.tree.map(compact, keys), counts, is_end.sum(dtype=np.int32)
+
+    return over_rows(encode, keys)
+
+
+def run_length_decode(values: Any, counts: jax.Array, *, size: int) -> Any:
+    def decode(values: Any, counts: jax.Array) -> Any:
+        # Sums stop at `size`, so that no count can wrap them round.
+        wide = counts if counts.dtype.itemsize >= 4 else counts.astype(np.int32)
+        clipped = jnp.clip(wide, 0, size).astype(np.uint32)
+        ends = jax.lax.associative_scan(lambda a, b: jnp.minimum(a + b, size), clipped)
+        run = jnp.cumsum(jnp.zeros(size, np.int32).at[ends].add(1, mode="drop"))
+        return jax.tree.map(lambda plane: jnp.pad(plane, (0, 1))[run], values)
+
+    return over_rows(decode, values, counts)

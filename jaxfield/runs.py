@@ -1,0 +1,67 @@
+"""Run-length encoding along the last axis."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxfield._dispatch import Implementation, Operation
+from jaxfield._integers import count, integer_array, plain_array
+from jaxfield._keys import MAX_COUNT, as_keys, fits_kernel
+from jaxfield._native import runs as native
+from jaxfield._planes import shape_of
+from jaxfield.reference import runs as reference
+
+_encode = Operation(reference.run_length_encode, native.run_length_encode)
+_encode_without_kernel = Operation(reference.run_length_encode)
+_decode = Operation(reference.run_length_decode)
+
+
+def run_length_encode(
+    x: Any, size: int | None = None, *, implementation: Implementation = None
+) -> tuple[Any, jax.Array, jax.Array]:
+    """The value and length of each run of equal keys, and the number of runs.
+
+    x is an integer array, a field array, or a tuple of such columns that make one key. The values
+    and counts have length `size`, by default the input's, and are zero past the last run. The
+    number of runs is always the true one. If it exceeds `size`, a call outside `jit` raises.
+
+    >>> values, counts, num_runs = jf.run_length_encode(jf.KoalaBear([7, 7, 7, 2]), size=3)
+    >>> values.tolist(), counts.tolist(), int(num_runs)
+    ([7, 2, 0], [3, 1, 0], 2)
+    """
+    keys = as_keys("x", x)
+    length = shape_of(keys)[-1]
+    size = length if size is None else count("size", size, MAX_COUNT)
+    operation = _encode if fits_kernel(keys) else _encode_without_kernel
+    values, counts, num_runs = operation(keys, size=size, implementation=implementation)
+    if size < length and not isinstance(num_runs, jax.core.Tracer):
+        most = np.asarray(num_runs).max(initial=0)
+        if most > size:
+            raise ValueError(f"there are {most} runs, which do not fit in size={size}")
+    return values, counts, num_runs
+
+
+def run_length_decode(values: Any, counts: Any, size: int) -> Any:
+    """Repeats each value `counts` times, and fills up to `size` with zeros.
+
+    Outside `jit`, counts that are negative or add up to more than `size` raise. Under `jit` a
+    negative count is 0 and the result is cut at `size`, so compare `counts.sum(-1)` with it.
+
+    >>> jf.run_length_decode(jf.KoalaBear([7, 2]), [3, 1], 5)
+    KoalaBear([7, 7, 7, 2, 0])
+    """
+    keys, counts = as_keys("values", values), integer_array(counts)
+    size = count("size", size, MAX_COUNT)
+    if counts.shape != shape_of(keys):
+        raise ValueError(f"counts must have the values' shape {shape_of(keys)}, got {counts.shape}")
+    if not isinstance(counts, jax.core.Tracer) and counts.size:
+        known = np.asarray(counts)
+        if known.min() < 0:
+            raise ValueError(f"a count cannot be negative, got {known.min()}")
+        total = known.max() if known.max() > size else known.sum(-1, np.int64).max()
+        if total > size:
+            raise ValueError(f"the counts reach {total}, which does not fit in size={size}")
+    return _decode(keys, plain_array(counts), size=size)
