@@ -60,3 +60,7 @@ def elements(field: jf.Field, *shape: int) -> jf.FieldArray:
     """Pseudo-random elements. Words below 2^32 - 1 always make a reduced Goldilocks element."""
     bound = min(field.modulus, 2**32 - 1)
     return jf.FieldArray(field, tuple(words(*shape, below=bound) for _ in range(field.words)))
+
+
+def of(field: jf.Field, *shape: int, operands: int = 1) -> Callable[[], tuple[jf.FieldArray, ...]]:
+    return lambda: tuple(elements(field, *shape) for _ in range(operands))

@@ -26,6 +26,15 @@ ask_python(JAXLIB_DIR "import jaxlib; print(jaxlib.__path__[0])")
 ask_python(JAXLIB_VERSION "import jaxlib.version as v; print(v.__version__)")
 find_package(nanobind CONFIG REQUIRED)
 
+# The Poseidon2 constants stand once, in the Python package.
+set(poseidon2_json ${PROJECT_SOURCE_DIR}/../jaxfield/poseidon2.json)
+set(poseidon2_header ${PROJECT_BINARY_DIR}/generated/field/poseidon2_sets.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${poseidon2_json} poseidon2_sets.py)
+execute_process(COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/poseidon2_sets.py ${poseidon2_json}
+                OUTPUT_VARIABLE poseidon2_sets COMMAND_ERROR_IS_FATAL ANY)
+file(CONFIGURE OUTPUT ${poseidon2_header} CONTENT "${poseidon2_sets}" @ONLY)
+include_directories(${PROJECT_BINARY_DIR}/generated)
+
 # The handlers, XLA glue and bindings are compiled once and linked into every module.
 file(GLOB handler_sources CONFIGURE_DEPENDS handlers/*.cc)
 list(FILTER handler_sources EXCLUDE REGEX "/module\\.cc$")

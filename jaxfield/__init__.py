@@ -5,8 +5,9 @@ import pkgutil
 # Run from a source folder, the compiled modules are in the installed copy of the package.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
-from jaxfield import mle
+from jaxfield import merkle, mle, poly, poseidon2
 from jaxfield.array import FieldArray
+from jaxfield.challenger import Challenger
 from jaxfield.elementwise import (
     add,
     divide,
@@ -45,6 +46,7 @@ from jaxfield.views import View
 __all__ = [
     "BabyBear",
     "BabyBear4",
+    "Challenger",
     "Field",
     "FieldArray",
     "Goldilocks",
@@ -69,6 +71,7 @@ __all__ = [
     "less_equal",
     "matmul",
     "maximum",
+    "merkle",
     "minimum",
     "mle",
     "multiplicities",
@@ -76,6 +79,8 @@ __all__ = [
     "negative",
     "not_equal",
     "pad",
+    "poly",
+    "poseidon2",
     "power",
     "powers",
     "prod",

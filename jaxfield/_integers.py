@@ -30,6 +30,12 @@ def count(name: str, value: Any, limit: int = MAX_ELEMENTS) -> int:
     return number
 
 
+def exact_log2(name: str, length: int, most: int) -> int:
+    if length < 1 or length & (length - 1) or length > 1 << most:
+        raise ValueError(f"{name} must be a power of two, up to 2^{most}, got {length}")
+    return length.bit_length() - 1
+
+
 def as_shape(shape: Any) -> Shape:
     lengths = shape if isinstance(shape, tuple | list) or np.ndim(shape) else (shape,)
     result = tuple(count("an axis length", length) for length in lengths)
@@ -56,6 +62,15 @@ def integer_array(values: Any) -> np.ndarray | jax.Array:
         return np.array([*map(operator.index, objects.flat)], dtype=object).reshape(objects.shape)
     except TypeError as error:
         raise TypeError(f"expected integers: {error}") from None
+
+
+def indices_or_minus_one(indices: np.ndarray | jax.Array, length: int) -> np.ndarray | jax.Array:
+    """Host indices as int32. Those outside [0, length) become -1, as JAX might cut them short."""
+    if isinstance(indices, jax.Array):
+        return indices
+    flat = indices.ravel()
+    inside = (flat >= 0) & (flat < length)
+    return np.where(inside, (flat * inside).astype(np.int32), np.int32(-1)).reshape(indices.shape)
 
 
 def plain_array(values: Any) -> np.ndarray | jax.Array:

@@ -11,7 +11,7 @@ import jaxfield
 from jaxfield._dispatch import Operation
 from jaxfield._integers import integer_array
 from jaxfield._parameters import common_field
-from jaxfield._planes import Planes
+from jaxfield._planes import Planes, Shape
 from jaxfield.reference import conversions
 from jaxfield.reference.primes import arithmetic_modulo
 
@@ -110,3 +110,12 @@ def require_ordered(x: FieldArray, given: Any = None) -> None:
                 raise ValueError(
                     f"an integer compared with {x.field} must be in [0, p), got {extreme}"
                 )
+
+
+def broadcastable(a: Shape, b: Shape) -> bool:
+    return a == b or all(m == n or 1 in (m, n) for m, n in zip(a[::-1], b[::-1], strict=False))
+
+
+def require_broadcast(a: Shape, b: Shape) -> None:
+    if not broadcastable(a, b):
+        raise ValueError(f"shapes {a} and {b} do not broadcast")

@@ -15,7 +15,7 @@ import numpy as np
 from jaxfield._dispatch import Implementation, Operation
 from jaxfield._integers import integer_array, plain_array
 from jaxfield._native import elementwise as native
-from jaxfield._operands import field_operands, require_ordered, stack_if_elements
+from jaxfield._operands import field_operands, require_broadcast, require_ordered, stack_if_elements
 from jaxfield.array import FieldArray
 from jaxfield.reference import elementwise as reference
 from jaxfield.reference.conversions import to_limbs
@@ -46,8 +46,7 @@ def _unwrap(x: Any, y: Any) -> tuple[Any, Any, Windows]:
 
 def _check_shapes(x: Any, y: Any, windows: Windows) -> None:
     a, b = (getattr(w or operand, "shape", ()) for w, operand in zip(windows, (x, y), strict=True))
-    if a != b and any(m != n and 1 not in (m, n) for m, n in zip(a[::-1], b[::-1], strict=False)):
-        raise ValueError(f"shapes {a} and {b} do not broadcast")
+    require_broadcast(a, b)
 
 
 def _binary(name: str, x: Any, y: Any, implementation: Implementation) -> Any:

@@ -48,7 +48,9 @@ class Field(FieldParameters):
                 raise TypeError(f"cannot read {values.field} elements as {self} elements")
             elements = values
         else:
-            elements = base_elements(self.base, values, small=small)._map(jnp.asarray)
+            elements = base_elements(self.base, values, small=small)
+            with jax.ensure_compile_time_eval():  # constants stay concrete, and so can be checked
+                elements = elements._map(jnp.asarray)
         if self.degree == 1 or not elements.shape:
             return elements.astype(self)
         if elements.shape[-1] != self.degree:

@@ -9,10 +9,10 @@ import jax
 import numpy as np
 
 from jaxfield._dispatch import Implementation, Operation
-from jaxfield._integers import count, integer_array
+from jaxfield._integers import count, indices_or_minus_one, integer_array
 from jaxfield._keys import MAX_COUNT, as_column, as_keys, fits_kernel, is_columns, require_countable
 from jaxfield._native import lookups as native
-from jaxfield._operands import field_operands, require_ordered, stack_if_elements
+from jaxfield._operands import field_operands, require_broadcast, require_ordered, stack_if_elements
 from jaxfield._parameters import common_field
 from jaxfield._planes import shape_of
 from jaxfield.array import FieldArray
@@ -37,9 +37,8 @@ def histogram(
     length = count("length", length, MAX_COUNT)
     if isinstance(indices := stack_if_elements(indices), FieldArray):
         require_ordered(indices)
-    elif isinstance(indices := integer_array(indices), np.ndarray):
-        inside = (indices >= 0) & (indices < length)  # before JAX can cut a wide index short
-        indices = np.where(inside, (indices * inside).astype(np.int32), np.int32(-1))
+    else:
+        indices = indices_or_minus_one(integer_array(indices), length)
     require_countable("indices", indices.shape)
     return _histogram(indices, length=length, implementation=implementation)
 
@@ -63,12 +62,7 @@ def multiplicities(
     require_countable("the table", table[0].shape)
     require_countable("queries", queries[0].shape)
     table, queries = as_keys("the table", table), as_keys("queries", queries)
-    try:
-        np.broadcast_shapes(shape_of(table)[:-1], shape_of(queries)[:-1])
-    except ValueError:
-        raise ValueError(
-            f"the leading axes of shapes {shape_of(table)} and {shape_of(queries)} do not broadcast"
-        ) from None
+    require_broadcast(shape_of(table)[:-1], shape_of(queries)[:-1])
     operation = _multiplicities if fits_kernel(table) else _multiplicities_without_kernel
     return operation(table, queries, implementation=implementation)
 

@@ -10,8 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from jaxfield._dispatch import Implementation, Operation
 from jaxfield._integers import count
 from jaxfield._native import reductions as native
-from jaxfield._operands import field_operands
-from jaxfield._planes import Shape
+from jaxfield._operands import broadcastable, field_operands
 from jaxfield.array import FieldArray
 from jaxfield.reference import reductions as reference
 
@@ -65,16 +64,12 @@ def prod(
     return _reduce(_prod, x, axis, keepdims, implementation)
 
 
-def _broadcastable(a: Shape, b: Shape) -> bool:
-    return all(m == n or 1 in (m, n) for m, n in zip(a[::-1], b[::-1], strict=False))
-
-
 def _contract(
     x: FieldArray, y: FieldArray, axes: tuple[int, int], implementation: Implementation
 ) -> FieldArray:
     i, j = normalize_axis_index(axes[0], x.ndim), normalize_axis_index(axes[1], y.ndim)
     a, b = x.shape, y.shape
-    if a[i] != b[j] or not _broadcastable(a[:i] + a[i + 1 :], b[:j] + b[j + 1 :]):
+    if a[i] != b[j] or not broadcastable(a[:i] + a[i + 1 :], b[:j] + b[j + 1 :]):
         raise ValueError(
             f"cannot sum over axis {i} of shape {a} and axis {j} of shape {b}: those axes must be "
             "equally long, and the others must broadcast"

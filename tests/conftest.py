@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from jaxfield._native import platforms
+from tests.hash_oracle import SETS
 from tests.oracle import FIELDS, PAIRINGS
 
 hypothesis.settings.register_profile(
@@ -61,3 +62,9 @@ def x64(request):
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
+
+
+@pytest.fixture(params=SETS, ids=str)
+def params(request):
+    """A Poseidon2 parameter set."""
+    return request.param

@@ -84,7 +84,7 @@ def test_a_logup_argument_in_one_jit(device, rng):
 def test_bad_input():
     with pytest.raises(ValueError, match="has 2 columns, and the queries 1"):
         jf.multiplicities(([1], [2]), [1])
-    with pytest.raises(ValueError, match=r"\(2, 1\) and \(3, 1\) do not broadcast"):
+    with pytest.raises(ValueError, match=r"\(2,\) and \(3,\) do not broadcast"):
         jf.multiplicities(np.ones((2, 1), int), np.ones((3, 1), int))
     with pytest.raises(TypeError, match="cannot mix"):
         jf.multiplicities(KoalaBear([1]), Goldilocks([1]))

@@ -111,7 +111,7 @@ def test_a_gpu_without_kernels_warns_once_and_refuses_ffi(monkeypatch):
 def test_handlers_check_shapes(device):
     x = Elements.full(KoalaBear, 1, (8,))
     with pytest.raises(ValueError, match="wrong result length"):
-        call("fix_last_variables", [(x, 1), (x[:1], 1)], [(KoalaBear, (5,))])
+        call("fix_last_variables", [(x, 1), (x[:1], 1)], [(KoalaBear, (5,))], monomial=False)
     results = [jax.ShapeDtypeStruct((3,), np.uint32), jax.ShapeDtypeStruct((0,), np.uint8)]
     raw = jax.ffi.ffi_call("jaxfield_partial_lagrange", results)
     with pytest.raises(jax.errors.JaxRuntimeError, match=r"must be 2\^n long"):

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxfield as jf
-from benchmarks.case import SHRINK_BITS, Case, elements, size, words
+from benchmarks.case import SHRINK_BITS, Case, elements, of, size, words
 from jaxfield import Goldilocks, Goldilocks2, KoalaBear, KoalaBear4
 
 N, SIDE, BINS = size(26), 8192 >> SHRINK_BITS // 2, 1 << 16
@@ -18,10 +18,6 @@ SQUARE = (SIDE, SIDE)
 
 def floats(*shapes: tuple[int, ...]) -> Callable[[], tuple[jax.Array, ...]]:
     return lambda: tuple(words(*shape) / np.float32(2**31) for shape in shapes)
-
-
-def of(field: jf.Field, *shape: int, operands: int = 1) -> Callable[[], tuple[jf.FieldArray, ...]]:
-    return lambda: tuple(elements(field, *shape) for _ in range(operands))
 
 
 def plus_transposed(x: Any, y: Any, **how: Any) -> Any:

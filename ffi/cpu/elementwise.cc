@@ -114,13 +114,14 @@ void invert_range(const Inverse& p, i64 begin, i64 end) {
     const auto element = [&](int v) {
       return load<P>(p.in, begin + v * kLanes, end - begin - v * kLanes);
     };
-    typename P::Base norms[kVectors];
+    using F = typename P::Base;
+    F norms[kVectors];
     for (int v = 0; v < vectors; ++v) norms[v] = norm(element(v));
-    invert_all(norms, vectors, [](const auto& product) { return fermat_inverse(product); });
-    for (int v = 0; v < vectors; ++v) {
-      store(p.out, begin + v * kLanes, inverse_given(element(v), norms[v]),
+    const auto put = [&](int v, const F& inverse) {
+      store(p.out, begin + v * kLanes, inverse_given(element(v), inverse),
             end - begin - v * kLanes);
-    }
+    };
+    invert_all<F, kVectors>(vectors, [&](int v) { return norms[v]; }, put, fermat_inverse<F>);
   }
 }
 

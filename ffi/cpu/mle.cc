@@ -23,14 +23,15 @@ struct LanePlaces {
 };
 
 template <class P>
-void fill_eq_table(const FieldRows& point, const EqTables::Table& table, i64 begin, i64 end) {
+void fill_eq_table(const EqTables& p, const EqTables::Table& table, i64 begin, i64 end) {
+  const FieldRows& point = p.point;
   const Divisor length(table.out.length);
   for (i64 first = begin; first < end; first += kLanes) {
     const LanePlaces places(length, first, end - first);
     const auto index = simd::Word::generate([&](int lane) { return places.column[lane]; });
     i64 starts[kLanes];
     for (int lane = 0; lane < kLanes; ++lane) starts[lane] = places.row[lane] * point.length;
-    const P entries = EqTables::entry<P>(
+    const P entries = p.entry<P>(
         table,
         [&](i64 k) {
           return starts[0] == starts[kLanes - 1] ? point.get<P>(starts[0] + k)
@@ -53,11 +54,15 @@ void bind_row(const Bind& p, i64 row, i64 begin, i64 end) {
     const i64 first = p.first_of(i), second = first + (p.neighbours ? kLanes : p.gap());
     const A u = load<A>(p.table, start + first, p.table.length - first);
     const A v = load<A>(p.table, start + second, p.table.length - second);
-    const A a = p.neighbours ? every_other<0>(u, v) : u;
+    A a = p.neighbours ? every_other<0>(u, v) : u;
     A b = p.neighbours ? every_other<1>(u, v) : v;
     if (i + kLanes > whole_pairs) {
       b = select(mask_below(simd::Word::iota(), simd::Word(u32(greater(whole_pairs - i, 0)))), b,
                  padding);
+    }
+    if (p.low.length) {
+      p.split_for_fri(a, b, row, i,
+                      [&](i64 at) { return load<typename A::Base>(p.low, at, end - i); });
     }
     store(p.out, row * p.out.length + i, p.combine(a, b, scalar), end - i);
   }
@@ -68,10 +73,9 @@ void bind_row(const Bind& p, i64 row, i64 begin, i64 end) {
 void run(Device& device, const EqTables& p) {
   with_field(p.point.field, [&]<class E>(E) {
     for (int t = 0; t < p.count; ++t) {
-      parallel_for(device, p.rows * p.tables[t].out.length, p.tables[t].variables,
-                   [point = p.point, table = p.tables[t]](i64 begin, i64 end) {
-                     fill_eq_table<Packed<E>>(point, table, begin, end);
-                   });
+      parallel_for(
+          device, p.rows * p.tables[t].out.length, p.tables[t].variables,
+          [p, t](i64 begin, i64 end) { fill_eq_table<Packed<E>>(p, p.tables[t], begin, end); });
     }
   });
 }

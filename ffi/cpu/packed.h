@@ -33,6 +33,22 @@ JF_INLINE P gather(const Planes& from, const i64 (&indices)[kLanes], i64 offset 
   });
 }
 
+template <class P>
+JF_INLINE void scatter(const Planes& to, const i64 (&indices)[kLanes], i64 offset, const P& value) {
+  for (int w = 0; w < P::kWords; ++w) {
+    const simd::Word word = value.word(w);
+    for (int lane = 0; lane < kLanes; ++lane) to.plane[w][indices[lane] + offset] = word.v[lane];
+  }
+}
+
+// Lane i is the single element element_at(i).
+template <class P, class ElementAt>
+JF_INLINE P pack(ElementAt element_at) {
+  return P::from_words([&](int w) {
+    return simd::Word::generate([&](int lane) { return element_at(lane).word(w); });
+  });
+}
+
 // Writes at most `count` elements.
 template <class P>
 JF_INLINE void store(const Planes& to, i64 index, const P& value, i64 count = kLanes) {

@@ -92,6 +92,7 @@ struct Word {
 
 JF_INLINE Word operator+(Word a, Word b) { return a.v + b.v; }
 JF_INLINE Word operator-(Word a, Word b) { return a.v - b.v; }
+JF_INLINE Word operator*(Word a, Word b) { return a.v * b.v; }
 JF_INLINE Word operator&(Word a, Word b) { return a.v & b.v; }
 JF_INLINE Word operator|(Word a, Word b) { return a.v | b.v; }
 JF_INLINE Word operator^(Word a, Word b) { return a.v ^ b.v; }
@@ -117,6 +118,27 @@ JF_INLINE u32 nonzero_lanes(Word x) {
 #endif
 }
 
+// Transposes a square of elements, `Width` words each, held one row to a vector. Zipping row i with
+// row i + side/2 rotates the bits of (row, column) by one, so log2(side) rounds swap the two.
+template <int Width, int Side = kLanes / Width>
+JF_INLINE void transpose_square(Word (&rows)[Side]) {
+  constexpr auto first_halves = [](int i) {
+    return i / (2 * Width) * Width + i % Width + i / Width % 2 * kLanes;
+  };
+  constexpr auto second_halves = [](int i) { return decltype(first_halves)()(i) + kLanes / 2; };
+  JF_UNROLL
+  for (int round = 1; round < Side; round *= 2) {
+    Word zipped[Side];
+    JF_UNROLL
+    for (int i = 0; i < Side / 2; ++i) {
+      zipped[2 * i] = shuffle<first_halves>(rows[i].v, rows[i + Side / 2].v);
+      zipped[2 * i + 1] = shuffle<second_halves>(rows[i].v, rows[i + Side / 2].v);
+    }
+    JF_UNROLL
+    for (int i = 0; i < Side; ++i) rows[i] = zipped[i];
+  }
+}
+
 // The even and the odd lanes are kept apart, as the widening multiply reads every other lane.
 struct Wide {
   Vector64 even, odd;
@@ -129,6 +151,7 @@ struct Wide {
 JF_INLINE Wide operator+(Wide a, Wide b) { return {a.even + b.even, a.odd + b.odd}; }
 JF_INLINE Wide operator-(Wide a, Wide b) { return {a.even - b.even, a.odd - b.odd}; }
 JF_INLINE Wide operator&(Wide a, Wide b) { return {a.even & b.even, a.odd & b.odd}; }
+JF_INLINE Wide operator^(Wide a, Wide b) { return {a.even ^ b.even, a.odd ^ b.odd}; }
 JF_INLINE Wide operator>>(Wide a, int bits) { return {a.even >> bits, a.odd >> bits}; }
 JF_INLINE Wide operator<<(Wide a, int bits) { return {a.even << bits, a.odd << bits}; }
 
@@ -169,6 +192,18 @@ JF_INLINE Wide multiply_wide(Word a, Word b) {
   return multiply_low(Wide(x, x >> 32), Wide(y, y >> 32));
 }
 
+JF_INLINE Wide multiply_add(Word a, Word b, Wide c) { return multiply_wide(a, b) + c; }
+JF_INLINE Wide multiply_low_add(Wide a, Wide b, Wide c) { return multiply_low(a, b) + c; }
+
+template <u32 Constant>
+JF_INLINE Word add_three(Word a, Word b) {
+  return a + b + Word(Constant);
+}
+template <u32 Factor>
+JF_INLINE Wide scale_and_add(Word x, Wide sum) {
+  return multiply_add(x, Word(Factor), sum);
+}
+
 JF_INLINE Wide trim_high(Wide x, u32 modulus) {
   const Word in_high_halves = Vector32(Vector64{} + (u64(modulus) << 32));
   const Word even = Vector32(x.even), odd = Vector32(x.odd);
@@ -188,6 +223,10 @@ JF_INLINE Pair<Wide> multiply_full(Wide a, Wide b) {
 
 JF_INLINE Wide subtract_folding_borrow(Wide a, Wide b) {
   return if_below(a, b, a - b - Wide(0xffffffff), a - b);
+}
+
+JF_INLINE Pair<Wide> add_masking_carry(Wide a, Wide b) {
+  return {a + b, if_below(a + b, b, Wide(0), Wide(0xffffffff))};
 }
 
 JF_INLINE void add_counting_carry(Pair<Wide>& sum, Wide& carries, Pair<Wide> term) {

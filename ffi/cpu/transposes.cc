@@ -9,27 +9,6 @@ namespace {
 using simd::kLanes;
 using simd::Word;
 
-// Transposes a square of elements, `Width` words each, held one row to a vector. Zipping row i with
-// row i + side/2 rotates the bits of (row, column) by one, so log2(side) rounds swap the two.
-template <int Width, int Side = kLanes / Width>
-JF_INLINE void transpose_square(Word (&rows)[Side]) {
-  constexpr auto first_halves = [](int i) {
-    return i / (2 * Width) * Width + i % Width + i / Width % 2 * kLanes;
-  };
-  constexpr auto second_halves = [](int i) { return decltype(first_halves)()(i) + kLanes / 2; };
-  JF_UNROLL
-  for (int round = 1; round < Side; round *= 2) {
-    Word zipped[Side];
-    JF_UNROLL
-    for (int i = 0; i < Side / 2; ++i) {
-      zipped[2 * i] = simd::shuffle<first_halves>(rows[i].v, rows[i + Side / 2].v);
-      zipped[2 * i + 1] = simd::shuffle<second_halves>(rows[i].v, rows[i + Side / 2].v);
-    }
-    JF_UNROLL
-    for (int i = 0; i < Side; ++i) rows[i] = zipped[i];
-  }
-}
-
 struct Tile {
   const u32* in;
   u32* out;
@@ -48,7 +27,7 @@ void transpose_in_registers(const Tile& t) {
       for (int i = 0; i < kSide; ++i) {
         square[i] = Word::load(in + i * t.in_pitch, r + i < t.rows ? (t.columns - c) * Width : 0);
       }
-      transpose_square<Width>(square);
+      simd::transpose_square<Width>(square);
       JF_UNROLL
       for (int i = 0; i < kSide; ++i) {
         if (c + i < t.columns) square[i].store(out + i * t.out_pitch, (t.rows - r) * Width);

@@ -1,4 +1,5 @@
 #include "cuda/launch.cuh"
+#include "cuda/memory.cuh"
 #include "field/inverse.h"
 #include "handlers/elementwise.h"
 
@@ -105,41 +106,55 @@ __global__ void __launch_bounds__(TileShape<Side>::kThreads)
   }
 }
 
-// Each thread multiplies its elements together, and one warp inverts the block's products.
+// One warp inverts the products of all threads of the block.
+template <class F>
+__device__ __forceinline__ F invert_together(const F& product) {
+  constexpr int kWarps = kBlock / kWarp;
+  __shared__ F products[kBlock];
+  products[threadIdx.x] = product;
+  __syncthreads();
+  if (threadIdx.x / kWarp == blockIdx.x * 0x9e3779b9u / (~0u / kWarps + 1)) {  // use all schedulers
+    F* mine = products + threadIdx.x % kWarp;
+    invert_all<F, kWarps>(
+        kWarps, [&](int k) { return mine[k * kWarp]; },
+        [&](int k, const F& inverse) { mine[k * kWarp] = inverse; },
+        [](const F& all) { return fermat_inverse(all); });
+  }
+  __syncthreads();
+  return products[threadIdx.x];
+}
+
+// The elements wait in shared memory, so that enough blocks fit to hide the inversion's latency.
 template <class E, int Items>
-__global__ void __launch_bounds__(kBlock) invert(const __grid_constant__ Inverse p) {
+__global__ void __launch_bounds__(kBlock, 3) invert(const __grid_constant__ Inverse p) {
   using F = typename E::Base;
-  const i64 first = i64(blockIdx.x) * Items * kBlock + threadIdx.x;
-  const int left = lesser(p.count - first, Items * kBlock);
-  E x[Items];
+  __shared__ alignas(uint4) u32 tile[E::kWords][Items * kBlock];
+  const i64 first = i64(blockIdx.x) * Items * kBlock;
+  const BlockMover<Items * kBlock, kBlock> mover{int(threadIdx.x)};
+  JF_UNROLL
+  for (int w = 0; w < E::kWords; ++w)
+    mover.start_loading(tile[w], p.in.plane[w] + first, p.count - first);
+  mover.finish_loading();
+  __syncthreads();
+  const auto element = [&](int k) {
+    return E::from_words([&](int w) { return tile[w][k * kBlock + threadIdx.x]; });
+  };
   F norms[Items];
   JF_UNROLL
-  for (int k = 0; k < Items; ++k)
-    x[k] = k * kBlock < left ? p.in.get<E>(first + k * kBlock) : E::one();
+  for (int k = 0; k < Items && E::kDegree > 1; ++k) norms[k] = norm(element(k));
+  invert_all<F, Items>(
+      Items, [&](int k) { return E::kDegree > 1 ? norms[k] : norm(element(k)); },
+      [&](int k, const F& inverse_of_norm) {
+        const E inverse = inverse_given(element(k), inverse_of_norm);
+        JF_UNROLL
+        for (int w = 0; w < E::kWords; ++w) tile[w][k * kBlock + threadIdx.x] = inverse.word(w);
+      },
+      [](const F& product) {
+        return F::kWords == 1 ? fermat_inverse(product) : invert_together(product);
+      });
+  __syncthreads();
   JF_UNROLL
-  for (int k = 0; k < Items; ++k) norms[k] = norm(x[k]);
-  invert_all(norms, Items, [](const F& product) {
-    if constexpr (E::kWords == 1) return fermat_inverse(product);  // cheaper than the wait
-    constexpr int kWarps = kBlock / kWarp;
-    __shared__ F products[kBlock];
-    products[threadIdx.x] = product;
-    __syncthreads();
-    if (threadIdx.x / kWarp == blockIdx.x % kWarps) {  // in turn, to use all four schedulers
-      F* mine = products + threadIdx.x % kWarp;
-      F some[kWarps];
-      JF_UNROLL
-      for (int k = 0; k < kWarps; ++k) some[k] = mine[k * kWarp];
-      invert_all(some, kWarps, [](const F& all) { return fermat_inverse(all); });
-      JF_UNROLL
-      for (int k = 0; k < kWarps; ++k) mine[k * kWarp] = some[k];
-    }
-    __syncthreads();
-    return products[threadIdx.x];
-  });
-  JF_UNROLL
-  for (int k = 0; k < Items; ++k) {
-    if (k * kBlock < left) p.out.set(first + k * kBlock, inverse_given(x[k], norms[k]));
-  }
+  for (int w = 0; w < E::kWords; ++w) mover.store(p.out.plane[w] + first, tile[w], p.count - first);
 }
 
 }  // namespace
@@ -162,9 +177,7 @@ void run(Device& device, const Binary& p) {
 void run(Device& device, const Inverse& p) {
   with_field(p.field, [&](auto e) {
     using E = decltype(e);
-    constexpr int kItems = E::kDegree == 1 ? 16 : 8;
-    if (knob("JF_HALF", 0))
-      return launch(device, invert<E, kItems / 2>, grid_of(ceil_div(p.count, kItems / 2)), p);
+    constexpr int kItems = 32 / E::kWords;
     launch(device, invert<E, kItems>, grid_of(ceil_div(p.count, kItems)), p);
   });
 }

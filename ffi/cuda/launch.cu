@@ -28,6 +28,12 @@ int device_attribute(cudaDeviceAttr attribute) {
   return value;
 }
 
+bool can_start_early(const void* kernel) {
+  cudaFuncAttributes attributes;
+  check(cudaFuncGetAttributes(&attributes, kernel));
+  return attributes.ptxVersion >= 90;
+}
+
 // Always the same limit, so that threads that launch one kernel with different sizes do not race.
 void allow_all_shared_memory(const void* kernel) {
   cudaFuncAttributes attributes;
@@ -39,6 +45,7 @@ void allow_all_shared_memory(const void* kernel) {
 }
 
 static __global__ void fill_words(u32* words, i64 count, u32 value) {
+  let_next_kernel_start();
   for (int k = 0; k < 4; ++k) {
     const i64 at = (i64(blockIdx.x) * 4 + k) * kBlock + threadIdx.x;
     if (at < count) words[at] = value;

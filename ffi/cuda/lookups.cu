@@ -8,7 +8,7 @@ constexpr int kThreads = 1024, kAtOnce = 8;
 
 // Calls count(index) for this block's share of the indices. Threads past the end see no bin.
 template <class Count>
-__device__ __forceinline__ void for_each_index(const u32* indices, int length, Count count) {
+__device__ __forceinline__ void count_indices(const u32* indices, int length, Count count) {
   for (u32 first = threadIdx.x; first < length; first += kAtOnce * blockDim.x) {
     u32 loaded[kAtOnce];
     JF_UNROLL
@@ -48,7 +48,7 @@ __global__ void __launch_bounds__(kThreads)
   const u32 first = which * range, bins = lesser(range, p.bins - first);
   for (u32 bin = threadIdx.x; bin < bins; bin += blockDim.x) counts[bin] = 0;
   __syncthreads();
-  for_each_index(part.indices, part.length, [&](u32 bin) {
+  count_indices(part.indices, part.length, [&](u32 bin) {
     if (bin - first < bins) atomicAdd(&counts[bin - first], 1);
   });
   __syncthreads();
@@ -68,7 +68,7 @@ __global__ void __launch_bounds__(kThreads)
   for (int slot = threadIdx.x; slot < 1 << kSlotBits; slot += blockDim.x)
     owners[slot] = kFree, counts[slot] = 0;
   __syncthreads();
-  for_each_index(part.indices, part.length, [&](u32 bin) {
+  count_indices(part.indices, part.length, [&](u32 bin) {
     if (bin >= p.bins) return;
     const u32 slot = bin * 0x9e3779b9u >> (32 - kSlotBits);
     const u32 owner = atomicCAS(&owners[slot], kFree, bin);
@@ -115,7 +115,7 @@ void run(Device& device, const Histogram& p) {
   const auto cut = [&](i64 parts) {
     return Parts{Divisor(parts), ceil_div(length, parts * kWarp) * kWarp};
   };
-  if (ranges > knob("JF_RANGES", kMostRanges) || length < p.bins) {
+  if (ranges > kMostRanges || length < p.bins) {
     const i64 parts = ceil_div(length, kCachedPart);
     return launch(device, count_with_cache, {p.rows * parts, kThreads}, p, cut(parts));
   }

@@ -1,6 +1,8 @@
 // Moving field elements four at a time, and between the lanes of a warp.
 #pragma once
 
+#include <cuda_pipeline_primitives.h>
+
 #include <cstdint>
 
 #include "field/element.h"
@@ -23,11 +25,21 @@ enum class Reuse { kOnce, kOften };
 
 template <Reuse R, class T>
 __device__ __forceinline__ T read(const T* address) {
-  return R == Reuse::kOnce ? __ldcs(address) : __ldg(address);
+  return R == Reuse::kOnce ? __ldcs(address) : *address;
 }
 
 __device__ __forceinline__ u32 component(const uint4& v, int j) {
   return j == 0 ? v.x : j == 1 ? v.y : j == 2 ? v.z : v.w;
+}
+
+// Starts `words` words on their way to the L2 cache, on cards that can do so in one instruction.
+__device__ __forceinline__ void prefetch_block(const u32* first, int words) {
+#if __CUDA_ARCH__ >= 900
+  if (words < 8) return;
+  const uintptr_t aligned = (reinterpret_cast<uintptr_t>(first) + 15) & ~uintptr_t(15);
+  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(aligned),
+               "r"((words - 3) / 4 * 16));
+#endif
 }
 
 // The four elements of a line that one thread of a team handles. In aligned lines they are
@@ -59,20 +71,16 @@ struct Quad {
       const Index at = first + j * step;
       out[j] = E::from_words([&](int w) {
         if constexpr (Aligned) return component(vectors[w], j);
-        return at < length ? __ldg(from.plane[w] + start + at) : fill.word(w);
+        return at < length ? from.plane[w][start + at] : fill.word(w);
       });
     }
   }
 
-  // Starts these elements on their way to the L2 cache, which takes no registers.
-  template <class E>
-  __device__ __forceinline__ void prefetch(const Planes& from, i64 start, Index length) const {
-    const Index at = Aligned ? first : first + 3 * (first & (step - 1));
-    if (at >= length) return;
-    JF_UNROLL
-    for (int w = 0; w < E::kWords; ++w) {
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(from.plane[w] + start + at));
-    }
+  // The thread's quad after the team has moved on `steps` times.
+  __device__ Quad later(int steps) const {
+    Quad result = *this;
+    result.first += 4 * steps * step;
+    return result;
   }
 
   template <class E>
@@ -94,9 +102,67 @@ struct Quad {
   }
 };
 
+// A team of threads moves `Words` words between 16-byte aligned shared memory and a buffer that has
+// `available` left. Whole aligned blocks go in 16-byte pieces.
+template <int Words, int Team>
+struct BlockMover {
+  int thread;
+
+  // Starts the copy, which passes through no register. Missing words become zero.
+  __device__ __forceinline__ void start_loading(u32* to, const u32* from, i64 available) const {
+    if (is_whole(from, available)) {
+      each_vector([&](int i) { __pipeline_memcpy_async(to + i, from + i, sizeof(uint4)); });
+    } else {
+#pragma unroll 4
+      for (int i = thread; i < Words; i += Team) to[i] = i < available ? from[i] : 0;
+    }
+  }
+  // Waits for this thread's part only.
+  __device__ __forceinline__ void finish_loading() const {
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+  }
+
+  __device__ __forceinline__ void store(u32* to, const u32* from, i64 available) const {
+    if (is_whole(to, available)) {
+      each_vector([&](int i) {
+        *reinterpret_cast<uint4*>(to + i) = *reinterpret_cast<const uint4*>(from + i);
+      });
+    } else {
+#pragma unroll 1
+      for (int i = thread; i < lesser(Words, available); i += Team) to[i] = from[i];
+    }
+  }
+
+ private:
+  __device__ static bool is_whole(const u32* buffer, i64 available) {
+    return available >= Words && reinterpret_cast<uintptr_t>(buffer) % sizeof(uint4) == 0;
+  }
+  template <class Move>
+  __device__ __forceinline__ void each_vector(Move move) const {
+    JF_UNROLL
+    for (int first = 0; first < Words; first += 4 * Team) {
+      if (first + 4 * Team <= Words || first + 4 * thread < Words) move(first + 4 * thread);
+    }
+  }
+};
+
 template <class E>
 __device__ __forceinline__ E shuffle_up(const E& x, int distance) {
   return E::from_words([&](int w) { return __shfl_up_sync(~0u, x.word(w), distance); });
+}
+
+// The inclusive scan over the lanes of a warp, which starts afresh at the lanes in `restarts`.
+template <class E, class Combine>
+__device__ __forceinline__ E warp_scan(E x, u32 restarts, Combine combine) {
+  const int lane = threadIdx.x % 32;
+  const int reach = lane - (31 - __clz((restarts | 1) & ~0u >> (31 - lane)));
+#pragma unroll 1
+  for (int distance = 1; distance < 32; distance *= 2) {
+    const E earlier = shuffle_up(x, distance);
+    if (distance <= reach) x = combine(earlier, x);
+  }
+  return x;
 }
 
 // Gives every lane the total of its group of neighbouring `lanes`, a power of two. The whole warp

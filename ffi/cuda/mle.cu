@@ -7,6 +7,7 @@ namespace {
 
 template <class E>
 __global__ void eq_tables(const __grid_constant__ EqTables p) {
+  let_next_kernel_start();
   const EqTables::Table& table = p.tables[blockIdx.y];
   const i64 at = thread_index(), row = at / table.out.length;
   if (row >= p.rows) return;
@@ -15,7 +16,7 @@ __global__ void eq_tables(const __grid_constant__ EqTables p) {
   const auto choose = [&](int bit, const E& if_set, const E& if_clear) {
     return select(index >> bit & 1 ? ~0u : 0, if_set, if_clear);
   };
-  table.out.set(at, EqTables::entry<E>(table, coordinate, choose));
+  table.out.set(at, p.entry<E>(table, coordinate, choose));
 }
 
 constexpr int kLinesPerThread = 8;
@@ -63,24 +64,25 @@ __global__ void __launch_bounds__(kBlock)
 }
 
 // Threads run over the flattened output, so stores coalesce whatever the length of a row.
-template <class A, class B, int Outputs>
-__global__ void bind(const __grid_constant__ Bind p, Divisor length) {
-  const i64 first = i64(blockIdx.x) * Outputs * blockDim.x + threadIdx.x,
-            total = p.rows * length.value;
+template <class A, class B, int Outputs, bool Fri>
+__global__ void __launch_bounds__(kBlock) bind(const __grid_constant__ Bind p, Divisor length) {
+  const i64 first = i64(blockIdx.x) * Outputs * kBlock + threadIdx.x, total = p.rows * length.value;
   A a[Outputs], b[Outputs];
   B scalars[Outputs];
   JF_UNROLL
   for (int k = 0; k < Outputs; ++k) {
-    const auto [row, pair] = length.split(lesser(first + k * blockDim.x, total - 1));
+    const auto [row, pair] = length.split(lesser(first + k * kBlock, total - 1));
     const i64 entry = p.first_of(pair), at = p.table.start(row) + entry;
     a[k] = p.table.get<A>(at);
     b[k] = entry + p.gap() < p.table.length ? p.table.get<A>(at + p.gap()) : p.padding_of<A>(row);
+    if constexpr (Fri)
+      p.split_for_fri(a[k], b[k], row, pair, [&](i64 i) { return p.low.get<typename A::Base>(i); });
     scalars[k] = p.scalar.get<B>(p.scalar.start(row));
   }
   JF_UNROLL
   for (int k = 0; k < Outputs; ++k) {
-    if (first + k * blockDim.x < total)
-      p.out.set(first + k * blockDim.x, p.combine(a[k], b[k], scalars[k]));
+    if (first + k * kBlock < total)
+      p.out.set(first + k * kBlock, p.combine(a[k], b[k], scalars[k]));
   }
 }
 
@@ -119,14 +121,8 @@ void run(Device& device, const Bind& p) {
     using A = decltype(a);
     using B = decltype(b);
     constexpr int kOutputs = 4 / A::kWords;  // eight loads in flight
-    if (knob("JF_HALF", 0))
-      return launch(
-          device, bind<A, B, (kOutputs + 1) / 2>,
-          grid_of(ceil_div(p.rows * p.out.length, (kOutputs + 1) / 2), knob("JF_BINDBLOCK", 256)),
-          p, Divisor(p.out.length));
-    launch(device, bind<A, B, kOutputs>,
-           grid_of(ceil_div(p.rows * p.out.length, kOutputs), knob("JF_BINDBLOCK", 256)), p,
-           Divisor(p.out.length));
+    launch(device, p.low.length ? bind<A, B, kOutputs, true> : bind<A, B, kOutputs, false>,
+           grid_of(ceil_div(p.rows * p.out.length, kOutputs)), p, Divisor(p.out.length));
   });
 }
 

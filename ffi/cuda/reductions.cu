@@ -11,10 +11,11 @@ namespace {
 constexpr int kDotBlock = 128, kMaxTeamBits = 9;
 
 // A team of 2^team_bits lanes takes `Members` segments of one group, and loads their y once.
-template <class A, class B, int Members, bool Aligned>
-__global__ void __launch_bounds__(Members == 1 ? 1 << kMaxTeamBits : kDotBlock)
+template <class A, class B, int Members, bool Aligned, int MinBlocks = 1, int Steps = 1>
+__global__ void __launch_bounds__(Members == 1 ? 1 << kMaxTeamBits : kDotBlock, MinBlocks)
     dot_segments(const __grid_constant__ SegmentDot p, int ahead, int team_bits,
                  Divisor teams_per_group) {
+  let_next_kernel_start();
   const int team = 1 << team_bits, lane = threadIdx.x & (team - 1);
   const auto [group_index, first_member] = teams_per_group.split(thread_index() >> team_bits);
   const SegmentDot::Group group = p.group(group_index);
@@ -28,26 +29,36 @@ __global__ void __launch_bounds__(Members == 1 ? 1 << kMaxTeamBits : kDotBlock)
     longest = max(longest, members[m].length);
   }
 
-  Accumulator<A, B> sums[Members];
-  const int y_length = p.weighted ? longest : 0;
-  for (Quad<Aligned, int> quad(lane, team); quad.first < longest; quad.first += 4 * team) {
-    A x[Members][4];
-    B y[4];
+  if (ahead && lane == 0) {
     JF_UNROLL
     for (int m = 0; m < Members; ++m) {
-      quad.template load<Reuse::kOnce>(x[m], p.x, members[m].x_start, members[m].length, A::zero());
+      JF_UNROLL
+      for (int w = 0; w < A::kWords; ++w)
+        prefetch_block(p.x.plane[w] + members[m].x_start,
+                       min(members[m].length, ahead * 4 * team + 3));
     }
-    quad.template load<Reuse::kOften>(y, p.y, group.y_start, y_length, B::one());
-    if (ahead) {
-      auto next = quad;
-      next.first += 4 * team * ahead;
+  }
+  await_earlier_kernel();
+
+  Accumulator<A, B> sums[Members];
+  const int y_length = p.weighted ? longest : 0;
+  for (Quad<Aligned, int> quad(lane, team); quad.first < longest; quad.first += Steps * 4 * team) {
+    A x[Steps][Members][4];
+    JF_UNROLL
+    for (int s = 0; s < Steps; ++s) {
       JF_UNROLL
       for (int m = 0; m < Members; ++m) {
-        next.template prefetch<A>(p.x, members[m].x_start, members[m].length);
+        quad.later(s).template load<Reuse::kOnce>(x[s][m], p.x, members[m].x_start,
+                                                  members[m].length, A::zero());
       }
     }
     JF_UNROLL
-    for (int m = 0; m < Members; ++m) sums[m].add(x[m], y);
+    for (int s = 0; s < Steps; ++s) {
+      B y[4];
+      quad.later(s).template load<Reuse::kOften>(y, p.y, group.y_start, y_length, B::one());
+      JF_UNROLL
+      for (int m = 0; m < Members; ++m) sums[m].add(x[s][m], y);
+    }
   }
   JF_UNROLL
   for (int m = 0; m < Members; ++m) {
@@ -60,6 +71,7 @@ __global__ void __launch_bounds__(Members == 1 ? 1 << kMaxTeamBits : kDotBlock)
 template <class A, class B, bool Aligned>
 __global__ void __launch_bounds__(kDotBlock)
     dot_short_segments(const __grid_constant__ SegmentDot p, Divisor members) {
+  await_earlier_kernel();
   const auto [group_index, member_index] = members.split(thread_index());
   if (group_index >= p.groups) return;
   const SegmentDot::Group group = p.group(group_index);
@@ -80,39 +92,45 @@ __global__ void __launch_bounds__(kDotBlock)
 template <class A, class B, bool Aligned>
 void launch_dot_segments(Device& device, const SegmentDot& p) {
   const i64 count = p.groups * p.members;
-  if (p.segment <= knob("JF_SHORT", 8)) {
-    return launch(device, dot_short_segments<A, B, Aligned>, grid_of(count, kDotBlock), p,
-                  Divisor(p.members));
+  if (p.segment <= 8) {
+    return launch(device, dot_short_segments<A, B, Aligned>,
+                  grid_of(count, kDotBlock).starting_early(), p, Divisor(p.members));
   }
   const int one_step = ceil_log2(ceil_div(p.segment, 4));  // the team that needs only one step
   const auto with_team = [&](auto kernel, int members, int team_bits) {
     const i64 teams = ceil_div(p.members, members);
     const int block = team_bits > 5 ? 1 << team_bits : kDotBlock;
-    launch(device, kernel, grid_of(p.groups * teams << team_bits, block), p, knob("JF_AHEAD", 0),
-           team_bits, Divisor(teams));
+    launch(device, kernel, grid_of(p.groups * teams << team_bits, block).starting_early(), p,
+           knob("JF_AHEAD", 0), team_bits, Divisor(teams));
   };
-  if (count * p.segment <
-      i64(1) << knob("JF_ENOUGH", 21)) {  // too small to fill the card: only latency counts
+  if (count * p.segment < i64(1) << 21) {  // too small to fill the card: only latency counts
     return with_team(dot_segments<A, B, 1, Aligned>, 1, lesser(one_step, kMaxTeamBits));
   }
   // Eight steps outweigh the sum across the team, but an aligned team covers at least 64 bytes.
-  const int team_bits = std::clamp(one_step - knob("JF_STEPS", 3), Aligned ? 2 : 0, 5);
+  const int team_bits = std::clamp(one_step - 3, Aligned ? 2 : 0, 5);
   constexpr int kMembers = A::kWords == 1 ? 4 : 2;
   if (p.members < kMembers) return with_team(dot_segments<A, B, 1, Aligned>, 1, team_bits);
+  if constexpr (A::kWords == 1 && B::kWords == 4 && Aligned) {
+    const int v = knob("JF_V", 0);
+    if (v == 1) return with_team(dot_segments<A, B, 4, Aligned, 4, 2>, 4, team_bits);
+    if (v == 2) return with_team(dot_segments<A, B, 2, Aligned, 6, 2>, 2, team_bits);
+    if (v == 3) return with_team(dot_segments<A, B, 2, Aligned, 5, 4>, 2, team_bits);
+    if (v == 4) return with_team(dot_segments<A, B, 2, Aligned, 7, 1>, 2, team_bits);
+    if (v == 5) return with_team(dot_segments<A, B, 4, Aligned, 3, 4>, 4, team_bits);
+  }
   with_team(dot_segments<A, B, kMembers, Aligned>, kMembers, team_bits);
 }
 
 // A thread takes four columns, and every splits-th line of them, so that narrow matrices coalesce.
-template <class A, class B, bool Aligned>
-__global__ void __launch_bounds__(kDotBlock)
-    dot_columns(const __grid_constant__ ColumnDot p, Divisor quads, Divisor splits, int ahead) {
+template <class A, class B, bool Aligned, int MinBlocks = 1, int kLines = A::kWords == 1 ? 4 : 2>
+__global__ void __launch_bounds__(kDotBlock, MinBlocks)
+    dot_columns(const __grid_constant__ ColumnDot p, Divisor quads, Divisor splits) {
   const auto [part, quad_index] = quads.split(thread_index());
   const auto [row, split] = splits.split(part);
   if (row >= p.rows) return;
   const Quad<Aligned> quad(quad_index, quads.value);
   const i64 x_start = p.x.start(row), y_start = p.y.start(row);
 
-  constexpr int kLines = A::kWords == 1 ? 4 : 2;  // loads in flight
   Accumulator<A, B> sums[4];
   for (i64 first = split; first < p.depth; first += kLines * p.splits) {
     A x[kLines][4];
@@ -122,9 +140,6 @@ __global__ void __launch_bounds__(kDotBlock)
       const i64 line = first + k * p.splits;
       quad.template load<Reuse::kOnce>(x[k], p.x, x_start + line * p.width,
                                        line < p.depth ? p.width : 0, A::zero());
-      if (ahead && line + ahead * kLines * p.splits < p.depth)
-        quad.template prefetch<A>(p.x, x_start + (line + ahead * kLines * p.splits) * p.width,
-                                  p.width);
       y[k] = p.weighted && line < p.depth ? p.y.get<B>(y_start + line) : B::one();
     }
     JF_UNROLL
@@ -141,29 +156,16 @@ __global__ void __launch_bounds__(kDotBlock)
 // Where y is as large as x, a thread takes one column: it has loads enough in flight.
 template <class A, class B>
 __global__ void __launch_bounds__(kDotBlock)
-    dot_column_pairs(const __grid_constant__ ColumnDot p, Divisor width, Divisor splits, int) {
+    dot_column_pairs(const __grid_constant__ ColumnDot p, Divisor width, Divisor splits) {
   const auto [part, column] = width.split(thread_index());
   const auto [row, split] = splits.split(part);
   if (row >= p.rows) return;
-  const i64 y_width = p.y_is_column ? 1 : p.width;
-  i64 x_at = p.x.start(row) + split * p.width + column;
-  i64 y_at = p.y.start(row) + split * y_width + (p.y_is_column ? 0 : column);
+  const i64 x_start = p.x.start(row) + column, y_start = p.y.start(row) + column;
   Accumulator<A, B> sum;
-  const auto add_lines = [&]<int Lines>() {
-    A x[Lines];
-    B y[Lines];
-    JF_UNROLL
-    for (int k = 0; k < Lines; ++k, x_at += p.splits * p.width) x[k] = p.x.get<A>(x_at);
-    JF_UNROLL
-    for (int k = 0; k < Lines; ++k, y_at += p.splits * y_width)
-      y[k] = p.weighted ? p.y.get<B>(y_at) : B::one();
-    sum.add(x, y);
-  };
-  constexpr int kLines = 8 / A::kWords;  // eight loads in flight
-  int lines = splits.split(p.depth - split + p.splits - 1).quotient;
-  for (; lines >= kLines; lines -= kLines) add_lines.template operator()<kLines>();
-#pragma unroll 1
-  for (; lines > 0; --lines) add_lines.template operator()<1>();
+#pragma unroll(A::kWords + B::kWords > 3 ? 2 : 4)
+  for (i64 line = split; line < p.depth; line += p.splits) {
+    sum.add(p.x.get<A>(x_start + line * p.width), p.y.get<B>(y_start + line * p.width));
+  }
   p.out.set(part * p.width + column, sum.value());
 }
 
@@ -180,16 +182,23 @@ void run(Device& device, const SegmentDot& p) {
 
 void run(Device& device, const ColumnDot& p) {
   const bool aligned = p.width % 4 == 0 && is_aligned(p.x) && is_aligned(p.out);
-  const bool pairs = (p.weighted && !p.y_is_column) || knob("JF_PAIRS", 0);
+  const bool pairs = (p.weighted && !p.y_is_column);
   const Divisor across(pairs ? p.width : ceil_div(p.width, 4));
   with_fields(p.x.field, p.y.field, [&](auto a, auto b) {
     using A = decltype(a);
     using B = decltype(b);
-    const auto kernel = pairs     ? dot_column_pairs<A, B>
-                        : aligned ? dot_columns<A, B, true>
-                                  : dot_columns<A, B, false>;
+    auto kernel = pairs     ? dot_column_pairs<A, B>
+                  : aligned ? dot_columns<A, B, true>
+                            : dot_columns<A, B, false>;
+    if constexpr (A::kWords == 1 && B::kWords == 4) {
+      const int v = knob("JF_V", 0);
+      if (v == 1) kernel = dot_columns<A, B, true, 5, 6>;
+      if (v == 2) kernel = dot_columns<A, B, true, 3, 10>;
+      if (v == 3) kernel = dot_columns<A, B, true, 4, 8>;
+      if (v == 4) kernel = dot_columns<A, B, true, 3, 14>;
+    }
     launch(device, kernel, grid_of(p.rows * p.splits * across.value, kDotBlock), p, across,
-           Divisor(p.splits), knob("JF_AHEAD", 0));
+           Divisor(p.splits));
   });
 }
 

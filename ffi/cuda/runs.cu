@@ -1,4 +1,4 @@
-#include "cuda/look_back.cuh"
+#include "cuda/tile_chain.cuh"
 #include "handlers/runs.h"
 
 namespace jf {
@@ -20,83 +20,93 @@ __device__ Progress combine(const Progress& a, const Progress& b) {
   return {a.runs + b.runs, max(a.end, b.end)};
 }
 
-constexpr int kItems = 16, kMaxThreads = 512;
-constexpr int kKeptPlanes = 2;  // in shared memory; the others are read again from the cache
+template <class Combine>
+__device__ __forceinline__ u32 warp_reduce_words(u32 x, Combine combine) {
+  JF_UNROLL
+  for (int distance = 16; distance > 0; distance /= 2)
+    x = combine(x, __shfl_xor_sync(~0u, x, distance));
+  return x;
+}
+
+constexpr int kAtOnce = 16, kMaxThreads = 512;
 
 // Finds where the runs of a tile end, lists those places in shared memory, and writes the runs in
 // order. The input is read once and the output written once, zeros included.
+template <int kItems, int kKeptPlanes>
 __global__ void __launch_bounds__(kMaxThreads, 4)
-    encode_tiles(const __grid_constant__ RunLengthEncode p, Divisor tiles,
-                 LookBack<Progress> look_back) {
+    encode_tiles(const __grid_constant__ RunLengthEncode p, int ahead, Divisor tiles,
+                 TileChain<Progress> chain) {
+  if (chain.serve({}, combine)) return;
   extern __shared__ u32 kept[];
   __shared__ u32 runs_of_warp[kMaxThreads / kWarp];
   __shared__ Progress of_earlier_tiles;
   const int tile = kItems * blockDim.x, lane = threadIdx.x % kWarp, warp = threadIdx.x / kWarp;
   unsigned short* ends =
       reinterpret_cast<unsigned short*>(kept + min(p.keys.words, kKeptPlanes) * tile);
-  const auto [row, index] = tiles.split(blockIdx.x);
+  const auto [row, index] = tiles.split(chain.tile());
   const int begin = index * tile, last = p.keys.length - 1 - begin;  // the row's last key
   const i64 start = p.keys.start(row) + begin;
   const int first = warp * kWarp * kItems + lane;
 
+  if (kItems > kAtOnce && threadIdx.x == 0 && ahead >= 0 && last >= (ahead + 1) * tile) {
+    for (int w = 0; w < p.keys.words; ++w)
+      prefetch_block(&p.keys.planes[w][start + ahead * tile], tile);
+  }
   u32 is_end = 0;  // bit k is for key first + 32 k
 #pragma unroll 1
-  for (int w = 0; w < p.keys.words; ++w) {
+  for (int batch = 0; batch < p.keys.words * (kItems / kAtOnce); ++batch) {
+    const int w = batch / (kItems / kAtOnce), item = batch % (kItems / kAtOnce) * kAtOnce,
+              at = first + item * kWarp;
     const u32* in = &p.keys.planes[w][start];
     const int shift = p.keys.planes[w].shift;
-    u32 words[kItems + 1];
-    if (last >= tile + kWarp && shift == 0) {
+    u32 words[kAtOnce + 1], differs = 0;
+    if (last >= tile && shift == 0) {
       JF_UNROLL
-      for (int k = 0; k < kItems; ++k) words[k] = in[first + k * kWarp];
+      for (int k = 0; k < kAtOnce; ++k) words[k] = in[at + k * kWarp];
     } else {
       JF_UNROLL
-      for (int k = 0; k < kItems; ++k) words[k] = in[min(first + k * kWarp, last) << shift];
+      for (int k = 0; k < kAtOnce; ++k) words[k] = in[min(at + k * kWarp, last) << shift];
     }
-    words[kItems] = in[min(first - lane + kItems * kWarp, last) << shift];
+    words[kAtOnce] = in[min(at - lane + kAtOnce * kWarp, last) << shift];
     JF_UNROLL
-    for (int k = 0; k < kItems; ++k) {
+    for (int k = 0; k < kAtOnce; ++k) {
       const u32 next = __shfl_sync(~0u, lane == 0 ? words[k + 1] : words[k], lane + 1);
-      if (next != words[k]) is_end |= 1u << k;
-      if (w < kKeptPlanes) kept[w * tile + first + k * kWarp] = words[k];
+      if (next != words[k]) differs |= 1u << k;
+      if (w < kKeptPlanes) kept[w * tile + at + k * kWarp] = words[k];
     }
+    is_end |= differs << item;
   }
   if (u32(last - first) < kItems * kWarp && (last - first) % kWarp == 0) {
     is_end |= 1u << (last - first) / kWarp;
   }
 
-  const auto sum = [](u32 x) {
-    for (int distance = 16; distance > 0; distance /= 2) x += __shfl_xor_sync(~0u, x, distance);
-    return x;
-  };
+  const auto sum = [](u32 x) { return warp_reduce_words(x, std::plus()); };
   const u32 own_runs = sum(__popc(is_end));
   if (lane == 0) runs_of_warp[warp] = own_runs;
   __syncthreads();
   const u32 of_lane = lane < blockDim.x / kWarp ? runs_of_warp[lane] : 0;
   const u32 both = sum(of_lane + (lane < warp ? of_lane << 16 : 0));
   const int runs = both & 0xffff;
-  if (own_runs > 0) {
-    u32 slot = both >> 16;
+  u32 slot = both >> 16;
+  const auto list = [&](int k) {
+    const u32 enders = __ballot_sync(~0u, is_end >> k & 1);
+    if (is_end >> k & 1) ends[slot + __popc(enders & ~(~0u << lane))] = first + k * kWarp;
+    slot += __popc(enders);
+  };
+  if (own_runs > kItems / 2) {
     JF_UNROLL
-    for (int k = 0; k < kItems; ++k) {
-      const u32 enders = __ballot_sync(~0u, is_end >> k & 1);
-      if (is_end >> k & 1) ends[slot + __popc(enders & ~(~0u << lane))] = first + k * kWarp;
-      slot += __popc(enders);
-    }
+    for (int k = 0; k < kItems; ++k) list(k);
+  } else {
+    for (u32 left = warp_reduce_words(is_end, std::bit_or()); left; left &= left - 1)
+      list(__ffs(left) - 1);
   }
   __syncthreads();
 
   if (warp == 0) {
     const Progress own = {u32(runs), runs ? begin + ends[runs - 1] + 1u : 0};
-    Progress earlier = {};
-    if (index > 0) {
-      if (lane == 0) look_back.publish_total(blockIdx.x, own);
-      earlier = look_back.before(blockIdx.x, earlier, combine);
-    }
-    if (lane == 0) {
-      of_earlier_tiles = earlier;
-      if (last < tile) p.num_runs[row] = earlier.runs + runs;
-      if (tiles.value > 1) look_back.publish_prefix(blockIdx.x, combine(earlier, own));
-    }
+    const Progress earlier = chain.exchange(own, index == 0, index > 0, {});
+    if (lane == 0) of_earlier_tiles = earlier;
+    if (lane == 0 && last < tile) p.num_runs[row] = earlier.runs + runs;
   }
   __syncthreads();
 
@@ -156,18 +166,22 @@ __global__ void __launch_bounds__(kBlock)
 }  // namespace
 
 void run(Device& device, const RunLengthEncode& p) {
-  if (p.keys.length <= kItems * kWarp / 2) {
+  if (p.keys.length <= kAtOnce * kWarp / 2) {
     const int team_bits = lesser(ceil_log2(p.keys.length), 5);
     return launch(device, encode_short_rows, grid_of(p.rows << team_bits), p, team_bits);
   }
-  const int kept = lesser(p.keys.words, kKeptPlanes);
   const bool few = p.rows * p.keys.length <= 1 << 18;  // smaller tiles reach more multiprocessors
-  const int threads = lesser(few ? knob("JF_FEW", 128) : knob("JF_THREADS", kMaxThreads / kept),
-                             ceil_div(p.keys.length, kItems * kWarp) * kWarp);
-  const int tile = threads * kItems;
+  // With room for few runs, few keys are copied: larger tiles that keep none are quicker.
+  const bool sparse = !few && p.values.length <= p.keys.length / 16;
+  const int kept = sparse ? 0 : lesser(p.keys.words, 2), items = sparse ? 32 : 16;
+  const int threads = lesser(few ? 128 : kMaxThreads / greater(kept, 1),
+                             ceil_div(p.keys.length, items * kWarp) * kWarp);
+  const int tile = threads * items;
   const i64 tiles = ceil_div(p.keys.length, tile);
-  launch(device, encode_tiles, {p.rows * tiles, threads, 1, tile * (4 * kept + 2)}, p,
-         Divisor(tiles), LookBack<Progress>::cleared(device, tiles > 1 ? p.rows * tiles : 0));
+  const auto chain = TileChain<Progress>::cleared(device, p.rows * tiles, tiles == 1);
+  launch(device, sparse ? encode_tiles<32, 0> : encode_tiles<16, 2>,
+         chain.grid(threads, tile * (4 * kept + 2)), p, knob("JF_AHEAD", -1), Divisor(tiles),
+         chain);
 }
 
 }  // namespace jf

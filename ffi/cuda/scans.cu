@@ -1,6 +1,4 @@
-#include <cuda_pipeline_primitives.h>
-
-#include "cuda/look_back.cuh"
+#include "cuda/tile_chain.cuh"
 #include "handlers/scans.h"
 
 namespace jf {
@@ -8,42 +6,45 @@ namespace {
 
 using Mode = ChunkPass::Mode;
 
+constexpr int kThreads = 512;
+
 // An odd count keeps the threads' strides on different banks.
 template <class E>
 constexpr int kItems = 32 / E::kWords - 1;
 
 // Scans all rows as one sequence that restarts at each row, so their length does not matter. The
 // tile stays in shared memory, where each thread passes twice over neighbouring elements.
-template <class M, int Threads, class E = typename M::Element>
-__global__ void __launch_bounds__(Threads)
-    scan_rows(const __grid_constant__ Scan p, Divisor length, LookBack<E> look_back) {
-  constexpr int kTile = Threads * kItems<E>, kWarps = Threads / kWarp;
-  extern __shared__ u32 tile[];
+template <class M, class E = typename M::Element>
+__global__ void __launch_bounds__(kThreads)
+    scan_rows(const __grid_constant__ Scan p, Divisor length, TileChain<E> chain) {
+  if (chain.serve(M::identity(), M())) return;
+  constexpr int kTile = kThreads * kItems<E>, kWarps = kThreads / kWarp;
+  extern __shared__ uint4 vectors[];
+  u32* tile = reinterpret_cast<u32*>(vectors);
   __shared__ E of_warp[kWarps], of_earlier_tiles;
   __shared__ bool warp_restarts[kWarps];
   const M combine;
   const int lane = threadIdx.x % kWarp, warp = threadIdx.x / kWarp;
-  const i64 total = p.outer * p.length, first = i64(blockIdx.x) * kTile;
-  const int count = lesser(kTile, total - first), step = p.reverse ? -1 : 1;
-  const i64 origin = p.reverse ? total - 1 - first : first;
+  // Tiles are cut in memory order, so a reverse scan starts with the unused end of the last one.
+  const i64 index = chain.tile(), total = p.outer * p.length, tiles = ceil_div(total, kTile);
+  const i64 first = (p.reverse ? tiles - 1 - index : index) * kTile;
+  const int unused = p.reverse ? tiles * kTile - total : 0;
 
   // Each warp moves the part that it scans, so it need not wait for the others.
-  const int moved = warp * kWarp * kItems<E> + lane;
+  const BlockMover<kWarp * kItems<E>, kWarp> mover{lane};
+  const int part = (p.reverse ? kWarps - 1 - warp : warp) * kWarp * kItems<E>;
   JF_UNROLL
   for (int w = 0; w < E::kWords; ++w) {
-    const u32* in = p.in.plane[w] + origin;
-    JF_UNROLL
-    for (int k = 0; k < kItems<E>; ++k) {
-      const int i = moved + k * kWarp;
-      __pipeline_memcpy_async(&tile[w * kTile + i], in + min(i, count - 1) * step, sizeof(u32));
-    }
+    mover.start_loading(tile + w * kTile + part, p.in.plane[w] + first + part,
+                        total - first - part);
   }
-  __pipeline_commit();
-  const int mine = threadIdx.x * kItems<E>;
-  const i64 column = length.split(first + mine).remainder;
+  const int step = p.reverse ? -1 : 1;
+  u32* mine = tile + (p.reverse ? kTile - 1 : 0) + step * int(threadIdx.x) * kItems<E>;
+  const i64 position = index * kTile + threadIdx.x * kItems<E> - unused;
+  const i64 column = length.split(position + kTile * p.length).remainder;
   const int row_length = lesser(p.length, kTile);
   const int first_restart = column == 0 ? 0 : lesser(p.length - column, kItems<E>);
-  __pipeline_wait_prior(0);
+  mover.finish_loading();
   __syncwarp();
 
   const auto pass = [&](E running, auto emit) {
@@ -51,7 +52,7 @@ __global__ void __launch_bounds__(Threads)
     for (int k = 0, restart = first_restart; k < kItems<E>; ++k) {
       if (k == restart) running = M::identity(), restart += row_length;
       const E next =
-          combine(running, E::from_words([&](int w) { return tile[w * kTile + mine + k]; }));
+          combine(running, E::from_words([&](int w) { return mine[w * kTile + step * k]; }));
       emit(k, running, next);
       running = next;
     }
@@ -61,13 +62,7 @@ __global__ void __launch_bounds__(Threads)
 
   // A thread takes from those before it only as far back as the nearest restart.
   const u32 restarts = __ballot_sync(~0u, first_restart < kItems<E>);
-  const u32 up_to_me = restarts & ~0u >> (31 - lane);
-  const int reach = up_to_me ? lane - (31 - __clz(up_to_me)) : lane;
-#pragma unroll 1
-  for (int distance = 1; distance < kWarp; distance *= 2) {
-    const E earlier = shuffle_up(through_me, distance);
-    if (distance <= reach) through_me = combine(earlier, through_me);
-  }
+  through_me = warp_scan(through_me, restarts, combine);
   if (lane == kWarp - 1) of_warp[warp] = through_me, warp_restarts[warp] = restarts != 0;
   __syncthreads();
 
@@ -82,14 +77,8 @@ __global__ void __launch_bounds__(Threads)
   };
   E carry = of_warps(warp == 0 ? kWarps : warp);
   if (warp == 0) {
-    E earlier = M::identity();
-    if (lane == 0 && gridDim.x > 1) {
-      restarted ? look_back.publish_prefix(blockIdx.x, carry)
-                : look_back.publish_total(blockIdx.x, carry);
-    }
-    if (__shfl_sync(~0u, first_restart, 0) != 0)
-      earlier = look_back.before(blockIdx.x, earlier, combine);
-    if (lane == 0 && !restarted) look_back.publish_prefix(blockIdx.x, combine(earlier, carry));
+    const bool continues = index > 0 && __shfl_sync(~0u, first_restart, 0) != 0;
+    const E earlier = chain.exchange(carry, restarted, continues, M::identity());
     if (lane == 0) of_earlier_tiles = earlier;
     carry = M::identity(), restarted = false;
   }
@@ -101,27 +90,23 @@ __global__ void __launch_bounds__(Threads)
   pass(carry, [&](int k, const E& before, const E& after) {
     JF_UNROLL
     for (int w = 0; w < E::kWords; ++w)
-      tile[w * kTile + mine + k] = p.exclusive ? before.word(w) : after.word(w);
+      mine[w * kTile + step * k] = p.exclusive ? before.word(w) : after.word(w);
   });
   __syncwarp();
   JF_UNROLL
   for (int w = 0; w < E::kWords; ++w) {
-    u32* out = p.out.plane[w] + origin;
-    JF_UNROLL
-    for (int k = 0; k < kItems<E>; ++k) {
-      const int i = moved + k * kWarp;
-      if (i < count) out[i * step] = tile[w * kTile + i];
-    }
+    mover.store(p.out.plane[w] + first + part, tile + w * kTile + part, total - first - part);
   }
 }
 
-template <class M, int Threads>
+template <class M>
 void launch_scan_rows(Device& device, const Scan& p) {
   using E = typename M::Element;
-  constexpr int kTile = Threads * kItems<E>;
+  constexpr int kTile = kThreads * kItems<E>;
   const i64 tiles = ceil_div(p.outer * p.length, kTile);
-  launch(device, scan_rows<M, Threads>, {tiles, Threads, 1, int(kTile * sizeof(E))}, p,
-         Divisor(p.length), LookBack<E>::cleared(device, tiles > 1 ? tiles : 0));
+  const auto chain = TileChain<E>::cleared(device, tiles);
+  launch(device, scan_rows<M>, chain.grid(kThreads, kTile * sizeof(E)), p, Divisor(p.length),
+         chain);
 }
 
 // A team takes one chunk of one column, and only totals can have a team of several threads.
@@ -162,16 +147,14 @@ __global__ void __launch_bounds__(kBlock)
 
 i64 preferred_chunk(const Scan& scan) {
   constexpr i64 kEnoughThreads = 1 << 16, kRowChunk = 2048, kColumnChunk = 64;
-  if (scan.inner == 1) return kRowChunk;
+  if (scan.inner == 1)
+    return scan.outer * scan.length < kEnoughThreads * kColumnChunk ? kRowChunk / 8 : kRowChunk;
   return scan.outer * scan.inner >= kEnoughThreads ? scan.length : kColumnChunk;
 }
 
 void run(Device& device, const Scan& p) {
   if (p.inner > 1) return scan_in_chunks(device, p, preferred_chunk(p));
-  with_monoid(p, [&](auto monoid) {
-    if (knob("JF_HALF", 0)) return launch_scan_rows<decltype(monoid), 256>(device, p);
-    launch_scan_rows<decltype(monoid), 384 + 128>(device, p);
-  });
+  with_monoid(p, [&](auto monoid) { launch_scan_rows<decltype(monoid)>(device, p); });
 }
 
 void run(Device& device, const ChunkPass& p) {

@@ -145,4 +145,13 @@ JF_INLINE auto operator*(const Element<Prime, M, Word>& a, const Element<Prime, 
   }
 }
 
+template <class E>
+JF_INLINE E power(E x, u64 exponent) {
+  E result = E::one();
+  for (; exponent; exponent /= 2, x = x * x) {
+    if (exponent % 2) result = result * x;
+  }
+  return result;
+}
+
 }  // namespace jf

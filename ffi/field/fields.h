@@ -22,8 +22,8 @@ struct Goldilocks : GoldilocksArithmetic {
   static constexpr int kExtensionDegree = 2, kNonResidue = 7;
 };
 
-template <class... Primes>
-struct PrimeList {};
-using Primes = PrimeList<KoalaBear, BabyBear, Goldilocks>;
+template <class... Types>
+struct TypeList {};
+using Primes = TypeList<KoalaBear, BabyBear, Goldilocks>;
 
 }  // namespace jf

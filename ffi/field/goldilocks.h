@@ -32,14 +32,33 @@ struct GoldilocksArithmetic {
     return subtract(a, Wide(kModulus) - b);
   }
 
-  // The last sum is below 2p even where x.low is not canonical, so the result is canonical.
+  // With e = 2^32 - 1 and words w0 to w3, x = x.low + (w2 * e + e - w3) - e. The bracket is below
+  // p, and a carry out of the sum cancels the last e.
   template <class Wide>
   JF_INLINE static Wide reduce(Pair<Wide> x) {
-    return add(subtract(x.low, x.high >> 32), multiply_low(x.high, Wide(0xffffffffull)));
+    const Wide e(0xffffffffull);
+    const auto [sum, owed] =
+        add_masking_carry(x.low, multiply_low_add(x.high, e, (x.high >> 32) ^ e));
+    return subtract(sum, owed);
   }
   template <class Wide>
   JF_INLINE static Wide multiply(Wide a, Wide b) {
     return reduce(multiply_full(a, b));
+  }
+
+  static constexpr u64 kRoot32 = 64;  // 2 has order 192
+
+  // (a - b) * kRoot32^Exponent for Exponent in [1, 16), with shifts.
+  template <int Exponent, class Wide>
+  JF_INLINE static Wide rotated_difference(Wide a, Wide b) {
+    constexpr int kShift = 6 * Exponent;
+    const Wide x = subtract(a, b);
+    if constexpr (kShift < 64) {
+      return reduce(Pair<Wide>{x << kShift, x >> (64 - kShift)});
+    } else {  // the bits that stay below 2^96 are multiples of 2^64, and the others count
+              // negatively
+      return subtract(multiply_low(x << (kShift - 64), Wide(0xffffffffull)), x >> (96 - kShift));
+    }
   }
 
   template <class Wide>

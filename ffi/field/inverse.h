@@ -5,19 +5,26 @@
 
 namespace jf {
 
-// x^(p - 2) in a prime field. p - 2 is mostly ones, which are taken six at a time.
-template <class F>
-JF_INLINE F fermat_inverse(const F& x) {
-  constexpr u64 kExponent = F::Prime::kModulus - 2;
-  const F x3 = x * x * x, x7 = x3 * x3 * x, x14 = x7 * x7, x28 = x14 * x14, x63 = x28 * x28 * x7;
-  F result = F::one();
-  for (int left = 32 * F::kWords - (F::kWords == 1); left > 0;) {
-    const int take = left >= 6 && (kExponent >> (left - 6) & 63) == 63 ? 6 : 1;
-    for (int i = 0; i < take; ++i) result = result * result;
-    left -= take;
-    if (kExponent >> left & 1) result = result * (take == 6 ? x63 : x);
+// x to the power of the bits of p - 2 from `Bit` up, given x^63. They are mostly ones, and are
+// taken six at a time.
+template <int Bit, class F>
+JF_INLINE F power_of_leading_bits(const F& x, const F& x63) {
+  constexpr u64 kBits = (F::Prime::kModulus - 2) >> Bit;
+  constexpr int kTake = (kBits & 63) == 63 ? 6 : 1;
+  F result = kTake == 6 ? x63 : x;
+  if constexpr (kBits >> kTake != 0) {
+    F leading = power_of_leading_bits<Bit + kTake>(x, x63);
+    for (int i = 0; i < kTake; ++i) leading = leading * leading;
+    result = kBits & 1 ? leading * result : leading;
   }
   return result;
+}
+
+// x^(p - 2) in a prime field.
+template <class F>
+JF_INLINE F fermat_inverse(const F& x) {
+  const F x3 = x * x * x, x7 = x3 * x3 * x, x14 = x7 * x7, x28 = x14 * x14;
+  return power_of_leading_bits<0>(x, x28 * x28 * x7);
 }
 
 // With y = x^2, an element is even(y) + x * odd(y), and y generates the subfield of half the
@@ -69,24 +76,24 @@ JF_INLINE E inverse_given(const E& x, const typename E::Base& inverse_of_norm) {
   }
 }
 
-// Montgomery's trick: inverts the first `count` of x with three products each and one call of
-// `invert` on their product, from which zeros are left out.
-template <class F, int N, class Invert>
-JF_INLINE void invert_all(F (&x)[N], int count, Invert invert) {
+// Montgomery's trick: calls put(i, 1 / get(i)) for i < count <= N, at three products each and one
+// call of `invert` on their product, from which zeros are left out.
+template <class F, int N, class Get, class Put, class Invert>
+JF_INLINE void invert_all(int count, Get get, Put put, Invert invert) {
   F before[N], product = F::one();
   JF_UNROLL_ON_GPU
   for (int i = 0; i < count; ++i) {
-    const auto is_zero = mask_equal(x[i], F::zero());
+    const F x = get(i);
+    const auto is_zero = mask_equal(x, F::zero());
     before[i] = select(is_zero, F::zero(), product);
-    x[i] = select(is_zero, F::one(), x[i]);
-    product = product * x[i];
+    product = product * select(is_zero, F::one(), x);
   }
   product = invert(product);
   JF_UNROLL_ON_GPU
   for (int i = count - 1; i >= 0; --i) {
-    const F inverse = before[i] * product;
-    product = product * x[i];
-    x[i] = inverse;
+    const F x = get(i);
+    put(i, before[i] * product);
+    product = product * select(mask_equal(x, F::zero()), F::one(), x);
   }
 }
 

@@ -5,10 +5,16 @@
 
 #ifdef __CUDACC__
 #define JF_INLINE __host__ __device__ __forceinline__
+#define JF_KERNEL_INLINE __device__ __forceinline__
+#define JF_CONSTANT static __constant__ const
+#define JF_NO_UNROLL _Pragma("unroll 1")
 #define JF_UNROLL _Pragma("unroll")
 #define JF_UNROLL_ON_GPU JF_UNROLL
 #else
 #define JF_INLINE inline __attribute__((always_inline))
+#define JF_KERNEL_INLINE JF_INLINE
+#define JF_CONSTANT static constexpr
+#define JF_NO_UNROLL _Pragma("GCC unroll 1")
 #define JF_UNROLL _Pragma("GCC unroll 32")
 #define JF_UNROLL_ON_GPU
 #endif
@@ -39,12 +45,78 @@ using WideOf = decltype(join(Word(), Word()));
 
 JF_INLINE constexpr u64 multiply_wide(u32 a, u32 b) { return u64(a) * b; }
 
+// a * b + c. The CUDA compiler makes one instruction of this form, but often two of plain C.
+JF_INLINE u64 multiply_add(u32 a, u32 b, u64 c) {
+#ifdef __CUDA_ARCH__
+  u32 bottom = low(c), top = high(c);
+  asm("{.reg .u32 t; mad.lo.cc.u32 t, %2, %3, %0; madc.hi.u32 %1, %2, %3, %1; mov.u32 %0, t;}"
+      : "+r"(bottom), "+r"(top)
+      : "r"(a), "r"(b));
+  return join(bottom, top);
+#else
+  return multiply_wide(a, b) + c;
+#endif
+}
+
 // The full product of the low halves.
 JF_INLINE constexpr u64 multiply_low(u64 a, u64 b) { return multiply_wide(low(a), low(b)); }
+
+JF_INLINE u64 multiply_low_add(u64 a, u64 b, u64 c) { return multiply_add(low(a), low(b), c); }
+
+// a + b + Constant. A GPU runs a sum of three on its adder, but may give one of two to its
+// multiplier.
+template <u32 Constant>
+JF_INLINE u32 add_three(u32 a, u32 b) {
+#ifdef __CUDA_ARCH__
+  asm("{.reg .u32 t; add.u32 t, %0, %2; add.u32 %0, t, %1;}" : "+r"(a) : "r"(b), "n"(Constant));
+  return a;
+#else
+  return a + b + Constant;
+#endif
+}
+
+// x * Factor + sum. On a GPU, shifts for a power of two spare the multiplier, which is the busier.
+template <u32 Factor>
+JF_INLINE u64 scale_and_add(u32 x, u64 sum) {
+#ifdef __CUDA_ARCH__
+  if constexpr (Factor > 1 && (Factor & (Factor - 1)) == 0) {
+    asm("{.reg .u64 t; cvt.u64.u32 t, %1; shl.b64 t, t, %2; add.u64 %0, t, %0;}"
+        : "+l"(sum)
+        : "r"(x), "r"(31 - __clz(Factor)));
+    return sum;
+  }
+#endif
+  return multiply_wide(x, Factor) + sum;
+}
 
 // Takes `modulus` off the high half if it fits.
 JF_INLINE constexpr u64 trim_high(u64 x, u32 modulus) {
   return join(low(x), minimum(high(x), high(x) - modulus));
+}
+
+// The lowest `bits` bits of x in reverse order. x has no others.
+JF_INLINE constexpr u32 reverse_bits(u32 x, int bits) {
+#ifdef __CUDA_ARCH__
+  if (!__builtin_is_constant_evaluated()) return u64(__brev(x)) << bits >> 32;
+#endif
+  x = (x & 0x55555555) << 1 | (x >> 1 & 0x55555555);
+  x = (x & 0x33333333) << 2 | (x >> 2 & 0x33333333);
+  x = (x & 0x0f0f0f0f) << 4 | (x >> 4 & 0x0f0f0f0f);
+  x = (x & 0x00ff00ff) << 8 | (x >> 8 & 0x00ff00ff);
+  return u64(x << 16 | x >> 16) << bits >> 32;
+}
+
+// Calls body(Index<0>()), ..., body(Index<N - 1>()): a loop whose counter is a constant expression.
+template <int I>
+struct Index {
+  static constexpr int kValue = I;
+};
+template <int N, int I = 0, class Body>
+JF_INLINE void for_each_index(Body&& body) {
+  if constexpr (I < N) {
+    body(Index<I>());
+    for_each_index<N, I + 1>(body);
+  }
 }
 
 template <class Wide>
@@ -65,6 +137,17 @@ JF_INLINE u64 subtract_folding_borrow(u64 a, u64 b) {
   return a - borrow;
 #else
   return a - b - u32(-u32(a < b));
+#endif
+}
+
+// a + b, and then 0 if that carries or else 2^32 - 1.
+JF_INLINE Pair<u64> add_masking_carry(u64 a, u64 b) {
+#ifdef __CUDA_ARCH__
+  u32 mask;
+  asm("add.cc.u64 %0, %0, %2; addc.u32 %1, -1, 0;" : "+l"(a), "=r"(mask) : "l"(b));
+  return {a, mask};
+#else
+  return {a + b, u32(u32(a + b < b) - 1)};
 #endif
 }
 

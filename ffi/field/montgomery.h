@@ -38,7 +38,8 @@ struct Montgomery {
   }
   template <class Word>
   JF_INLINE static Word add(Word a, Word b) {
-    return trim(a + b);
+    const Word excess = add_three<0 - P>(a, b);
+    return minimum(excess, excess + Word(P));
   }
   template <class Word>
   JF_INLINE static Word subtract(Word a, Word b) {
@@ -49,11 +50,42 @@ struct Montgomery {
   // x / 2^32 mod p, for x < p * 2^32: add the multiple of p that clears the low half.
   template <class Wide>
   JF_INLINE static auto reduce(Wide x) {
-    return trim(high(x + multiply_low(multiply_low(x, Wide(kNegatedInverse)), Wide(P))));
+    return trim(reduce_loosely(x));
+  }
+  // The same, but only below p + x / 2^32.
+  template <class Wide>
+  JF_INLINE static auto reduce_loosely(Wide x) {
+    return high(multiply_low_add(multiply_low(x, Wide(kNegatedInverse)), Wide(P), x));
   }
   template <class Word>
   JF_INLINE static Word multiply(Word a, Word b) {
     return reduce(multiply_wide(a, b));
+  }
+
+  // A root of unity of order 32, as an integer.
+  static constexpr u64 kRoot32 = [] {
+    const auto power = [](u64 x, u32 exponent) {
+      u64 result = 1;
+      for (; exponent; exponent /= 2, x = x * x % P)
+        result = exponent % 2 ? result * x % P : result;
+      return result;
+    };
+    u64 non_square = 2;
+    while (power(non_square, (P - 1) / 2) == 1) ++non_square;
+    return power(non_square, (P - 1) / 32);
+  }();
+
+  // (a - b) * kRoot32^Exponent by Shoup's method, which takes any 32-bit factor.
+  template <int Exponent, class Word>
+  JF_INLINE static Word rotated_difference(Word a, Word b) {
+    constexpr u64 kFactor = [] {
+      u64 factor = 1;
+      for (int i = 0; i < Exponent; ++i) factor = factor * kRoot32 % P;
+      return factor;
+    }();
+    const Word x = a - b + Word(P);
+    const Word quotient = high(multiply_wide(x, Word(u32((kFactor << 32) / P))));
+    return trim(x * Word(u32(kFactor)) - quotient * Word(P));
   }
 
   // The integer in [0, p) that x stands for.
@@ -69,7 +101,7 @@ struct Montgomery {
     static constexpr int kTermsFromZero = 4, kTermsPerSettle = 2;
     WideOf<Word> sum = WideOf<Word>(0);
 
-    JF_INLINE void add(Word a, Word b) { sum = sum + multiply_wide(a, b); }
+    JF_INLINE void add(Word a, Word b) { sum = multiply_add(a, b, sum); }
     JF_INLINE void settle() { sum = trim_high(sum, P); }
     JF_INLINE Word value() const { return reduce(sum); }
   };

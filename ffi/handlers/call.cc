@@ -14,7 +14,7 @@ std::string_view take_until(std::string_view& text, char separator) {
 FieldId field_named(std::string_view name) {
   FieldId field;
   if (name.starts_with("plain")) return {.words = std::stoi(std::string(name.substr(5)))};
-  for_each_prime(
+  for_each_type(
       [&]<class Prime>(Prime, int position) {
         const std::string_view base = Prime::kName;
         if (!name.starts_with(base)) return;

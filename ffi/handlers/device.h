@@ -52,7 +52,8 @@ class Device {
     return result;
   }
 
-  std::vector<Stage> stages;
+  std::vector<Stage> stages;  // on a CPU
+  int launches = 0;           // on a GPU
 
  private:
   static constexpr i64 kAlignment = 256;

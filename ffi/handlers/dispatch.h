@@ -33,17 +33,17 @@ inline FieldId common(FieldId a, FieldId b) {
   return a.degree > b.degree ? a : b;
 }
 
-// Calls visit(Prime(), position) for every prime.
-template <class Visit, class... Prime>
-void for_each_prime(Visit&& visit, PrimeList<Prime...>) {
+// Calls visit(Type(), position) for every type of the list.
+template <class Visit, class... Type>
+void for_each_type(Visit&& visit, TypeList<Type...>) {
   int position = 0;
-  (visit(Prime(), position++), ...);
+  (visit(Type(), position++), ...);
 }
 
 template <class Visit>
 void with_prime(FieldId field, Visit&& visit) {
   require(field.is_field(), "expected a field array");
-  for_each_prime(
+  for_each_type(
       [&](auto prime, int position) {
         if (position == field.prime) visit(prime);
       },

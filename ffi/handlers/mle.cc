@@ -28,8 +28,24 @@ int variables_in_pass(int variables, i64 entries_per_point) {
   const int most = std::clamp(std::max((work + 1) / 2, work - 8), 3, 11);
   const int passes = ceil_div(variables, most);
   // Long segments are cheaper, but a GPU needs thousands of them.
-  const int least = work > 24 ? most : most - 1;
+  const int least = work > (getenv("JF_WORK") ? 27 : 24) ? most : most - 1;
   return passes <= 1 ? variables : std::max<int>(ceil_div(variables, passes), least);
+}
+
+// What the folds share: table [entries], scalar [] -> [pairs]
+Bind bind_of(const Call& call, bool interpolate) {
+  const Array &table = call.operand(0, 1), &scalar = call.operand(1, 0), &out = call.result(0, 1);
+  const bool neighbours = call.attribute("neighbours");
+  const i64 entries = table.core[0], pairs = out.core[0];
+  require(out.field == common(table.field, scalar.field), "wrong result field");
+  require(neighbours ? pairs == ceil_div(entries, 2) : pairs <= entries && entries <= 2 * pairs,
+          "wrong result length");
+  return {.table = {table.rows, table.field},
+          .scalar = {scalar.rows, scalar.field},
+          .out = out.rows,
+          .rows = call.rows(),
+          .interpolate = interpolate,
+          .neighbours = neighbours};
 }
 
 }  // namespace
@@ -79,6 +95,7 @@ JF_HANDLER(fix_last_variables) {
   if (out.core[0] == 0) return;
 
   EqTables tables = tables_for(point);
+  tables.monomial = call.attribute("monomial");
   std::vector<SegmentDot> passes;
   FieldRows in{table.rows, table.field};
   const i64 entries_per_point = rows / point.own_rows * in.length;
@@ -122,31 +139,33 @@ JF_HANDLER(partial_geq) {
   run(device, step);
 }
 
+// table [2n], scalar [], high [n / L], low [L] -> [n]
+JF_HANDLER(fri_fold) {
+  Bind bind = bind_of(call, false);
+  const Array &high = call.operand(2, 1), &low = call.operand(3, 1);
+  require(high.field == bind.table.field.base() && low.field == high.field, "wrong twiddle field");
+  bind.high = high.rows, bind.low = low.rows, bind.low_bits = ceil_log2(low.core[0]);
+  require(low.core[0] == i64(1) << bind.low_bits && high.core[0] * low.core[0] == bind.out.length &&
+              bind.table.length == 2 * bind.out.length && (bind.low_bits >= 4 || high.core[0] == 1),
+          "wrong twiddle lengths");
+  run(device, bind);
+}
+
 // table [entries], scalar [] and optionally padding [] -> [pairs]
 JF_HANDLER(bind) {
-  const Array &table = call.operand(0, 1), &scalar = call.operand(1, 0);
-  const Array& out = call.result(0, 1);
-  const Array padding = call.num_operands() > 2 ? call.operand(2, 0) : Array{.field = table.field};
-  Bind bind{{table.rows, table.field},
-            {scalar.rows, scalar.field},
-            padding.rows,
-            out.rows,
-            call.rows(),
-            call.attribute("interpolate") != 0,
-            call.attribute("neighbours") != 0};
-  require(out.field == common(table.field, scalar.field) && padding.field == table.field,
-          "wrong result or padding field");
-  const i64 entries = table.core[0], pairs = out.core[0];
-  require(
-      bind.neighbours ? pairs == ceil_div(entries, 2) : pairs <= entries && entries <= 2 * pairs,
-      "wrong result length");
-  if (bind.neighbours && entries % 2 == 0 && table.rows.map.identity && scalar.own_rows == 1) {
+  Bind bind = bind_of(call, call.attribute("interpolate"));
+  if (call.num_operands() > 2) {
+    require(call.operand(2, 0).field == bind.table.field, "wrong padding field");
+    bind.padding = call.operand(2, 0).rows;
+  }
+  if (bind.neighbours && bind.table.length % 2 == 0 && bind.table.map.identity &&
+      call.operand(1, 0).own_rows == 1) {
     // No pair crosses the end of a row, so many short rows are one long row.
     bind.table.length *= bind.rows;
     bind.out.length *= bind.rows;
     bind.rows = 1;
   }
-  if (pairs > 0) run(device, bind);
+  if (bind.out.length > 0) run(device, bind);
 }
 
 }  // namespace jf

@@ -14,16 +14,18 @@ struct EqTables {
 
   FieldRows point;
   i64 rows;
+  bool monomial = false;  // factors (1, z) in place of (1 - z, z)
   int count = 0;
   Table tables[kMaxTables];
 
   // The product over the table's variables of z or 1 - z. choose(bit, if_set, if_clear) looks at a
   // bit of the entry's index, and coordinate(k) is variable k of the point.
   template <class E, class Coordinate, class Choose>
-  JF_INLINE static E entry(const Table& table, Coordinate coordinate, Choose choose) {
+  JF_INLINE E entry(const Table& table, Coordinate coordinate, Choose choose) const {
     const auto factor = [&](i64 bit) {
       const E z = coordinate(table.first_variable + table.variables - 1 - bit);
-      return bit < 32 ? choose(int(bit), z, E::one() - z) : E::one() - z;
+      const E if_clear = monomial ? E::one() : E::one() - z;
+      return bit < 32 ? choose(int(bit), z, if_clear) : if_clear;
     };
     E product = table.variables > 0 ? factor(0) : E::one();
     for (i64 bit = 1; bit < table.variables; ++bit) product = product * factor(bit);
@@ -83,6 +85,22 @@ struct Bind {
   i64 rows;
   bool interpolate;  // a + scalar * (b - a), or else a + scalar * b
   bool neighbours;   // pairs are (2i, 2i + 1), or else (i, i + out.length)
+
+  // A FRI fold first turns pair i into ((a + b) / 2, (a - b) * high[i / L] * low[i % L]), where
+  // L = low.length is a power of two. Both are in the prime field. Other folds have L = 0.
+  Rows high, low;
+  int low_bits;
+
+  // `load_low(index)` reads low.
+  template <class A, class LoadLow>
+  JF_INLINE void split_for_fri(A& a, A& b, i64 row, i64 pair, LoadLow load_low) const {
+    using F = typename A::Base;
+    const F factor = high.get<F>(high.start(row) + (pair >> low_bits)) *
+                     load_low(low.start(row) + (pair & (low.length - 1)));
+    const A difference = a - b;
+    a = (a + b) * F::integer(F::Prime::kModulus / 2 + 1);
+    b = difference * factor;
+  }
 
   JF_INLINE i64 first_of(i64 pair) const { return neighbours ? 2 * pair : pair; }
   JF_INLINE i64 gap() const { return neighbours ? 1 : out.length; }

@@ -72,6 +72,15 @@ def power(x: Elements, words: tuple[jax.Array, ...], *, bits: int, windows: Wind
     return _strided("power", x, words, windows, x.field, exponent_bits=bits)
 
 
+def multiply(x: Elements, y: Elements) -> Elements:
+    return binary(x, y, name="multiply", windows=(None, None))
+
+
+def to_powers(x: Elements, exponents: Any, bits: int) -> Elements:
+    """Each element to a row of uint32 exponents, on a new last axis."""
+    return power(x[..., None], (jnp.asarray(exponents),), bits=bits, windows=(None, None))
+
+
 def small_power(x: Elements, *, exponent: int, window: Window | None = None) -> Elements:
     words = (jnp.uint32(exponent),)
     return power(x, words, bits=exponent.bit_length(), windows=(window, None))

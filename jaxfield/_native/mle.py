@@ -29,9 +29,9 @@ def eq(a: Elements, b: Elements) -> Elements:
     return call("eq", [(a.astype(field), 1), (b.astype(field), 1)], [(field, ())])[0]
 
 
-def fix_last_variables(mle: Elements, point: Elements) -> Elements:
-    result = common_field(mle.field, point.field), (-(-mle.shape[-1] >> point.shape[0]),)
-    return call("fix_last_variables", [(mle, 1), (point, 1)], [result])[0]
+def fix_last_variables(mle: Elements, point: Elements, *, monomial: bool = False) -> Elements:
+    result = common_field(mle.field, point.field), (-(-mle.shape[-1] >> point.shape[-1]),)
+    return call("fix_last_variables", [(mle, 1), (point, 1)], [result], monomial=monomial)[0]
 
 
 def evaluate(mle: Elements, point: Elements, *, zeros: int) -> Elements:

@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-import jax
 import numpy as np
 from jax import lax
 
 from jaxfield._native.call import call
-from jaxfield._native.elementwise import power
+from jaxfield._native.elementwise import to_powers
 from jaxfield._parameters import common_field
 from jaxfield.reference.elements import Elements
 
@@ -50,12 +49,8 @@ def prod(x: Elements, *, axes: tuple[int, ...]) -> Elements:
 def powers(x: Elements, *, count: int) -> Elements:
     bits = max(count - 1, 0).bit_length()
     low_bits = (bits + 1) // 2
-
-    def table(exponents: jax.Array, bits: int) -> Elements:
-        return power(x[..., None], (exponents,), bits=bits, windows=(None, None))
-
-    low = table(lax.iota(np.uint32, 1 << low_bits), low_bits)
-    high = table(lax.iota(np.uint32, -(-count >> low_bits)) << low_bits, bits)
+    low = to_powers(x, lax.iota(np.uint32, 1 << low_bits), low_bits)
+    high = to_powers(x, lax.iota(np.uint32, -(-count >> low_bits)) << low_bits, bits)
     return call("outer", [(high, 1), (low, 1)], [(x.field, (count,))])[0]
 
 

@@ -53,6 +53,11 @@ def to_coefficients(x: Elements) -> Elements:
     return stack(x.coefficients)
 
 
+def flat_coefficients(x: Elements) -> Elements:
+    """Each element of the last axis replaced by its coefficients."""
+    return to_coefficients(x).reshape(*x.shape[:-1], x.shape[-1] * x.field.degree)
+
+
 def canonical_words(x: Elements) -> list[jax.Array]:
     """Each coefficient as an integer in [0, p), in the order of the planes."""
     return [word for c in x.coefficients for word in x.prime.canonical(c.planes)]

@@ -28,6 +28,14 @@ class Elements(Planes):
         return Elements(field.base, planes).astype(field)
 
     @staticmethod
+    def constant(field: Field, integers: Any) -> Elements:
+        """From nested sequences of Python ints."""
+        words = arithmetic_modulo(field.modulus).encode(np.array(integers, dtype=object))
+        return Elements(field.base, tuple(jnp.asarray(np.uint32(word)) for word in words)).astype(
+            field
+        )
+
+    @staticmethod
     def from_coefficients(field: Field, coefficients: Sequence[Elements]) -> Elements:
         return Elements(field, tuple(plane for c in coefficients for plane in c.planes))
 

@@ -59,7 +59,7 @@ def inverse(x: Elements) -> Elements:
     return functools.reduce(operator.mul, reversed(conjugates), scale)
 
 
-def equal(a: Elements, b: Elements) -> jax.Array:
+def equal(a: Elements, b: Elements | int) -> jax.Array:
     a, b = unify(a, b)
     return functools.reduce(operator.and_, map(jnp.equal, a.planes, b.planes))
 

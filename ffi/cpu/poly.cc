@@ -1,0 +1,217 @@
+// The NTT runs in place in the output, in the order of the positions.
+#include "handlers/poly.h"
+
+#include "cpu/packed.h"
+#include "cpu/parallel.h"
+
+namespace jf {
+namespace {
+
+using simd::Word;
+
+constexpr int kLaneBits = ceil_log2(kLanes), kRadixBits = 4;
+constexpr int kBlockBits = 16;  // the last steps run block by block, in the L2 cache
+
+// Where a step reads: the transform's input, or else what the step before it wrote.
+struct Source {
+  Rows rows;
+  int bits;
+
+  i64 index(const Ntt& p, i64 place) const {
+    return (rows.map(place >> p.bits) << bits) + (place & ((i64(1) << bits) - 1));
+  }
+};
+
+// kLanes small transforms side by side. The one in lane l starts at place + l * spacing.
+template <int Bits, class P>
+JF_INLINE void compute_lanes(const Ntt& p, const NttStep& step, P (&x)[1 << Bits], i64 place,
+                             i64 spacing, int count) {
+  using F = typename P::template On<u32>;
+  const auto position = [&](i64 at) { return u32(at & ((i64(1) << p.bits) - 1)); };
+  const auto place_of = [&](int lane) { return place + lesser(lane, count - 1) * spacing; };
+  i64 scale_starts[kLanes];
+  for (int lane = 0; lane < kLanes && step.scales_inputs; ++lane) {
+    scale_starts[lane] =
+        p.input_scales_start(step, place_of(lane) >> p.bits, position(place_of(lane)));
+  }
+  const auto scale = [&](int digit) {
+    return spacing == 1 && count == kLanes && Bits > 0
+               ? p.input_scales.get<P>(scale_starts[0] + digit)
+               : gather<P>(p.input_scales, scale_starts, digit);
+  };
+  const auto tabled = [&](int entry) {
+    return load<P>(step.table, entry + (place & ((1 << step.low_bits) - 1)));
+  };
+  const auto generated = [&] {
+    Ntt::Twiddles<F> of_lane[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane) {
+      of_lane[lane] = p.twiddles<F>(step, place_of(lane) >> p.bits, position(place_of(lane)));
+    }
+    return Ntt::Twiddles<P>{pack<P>([&](int lane) { return of_lane[lane].first; }),
+                            pack<P>([&](int lane) { return of_lane[lane].ratio; })};
+  };
+  compute_step<Bits>(step, x, scale, tabled, generated);
+}
+
+// Transforms number [begin, end) of a step. In all steps but the last, the lanes run along the bits
+// below the digit. The last has a transform in each lane of a transposed square.
+template <int Bits, class P>
+void run_step(const Ntt& p, const NttStep& step, const Source& source, i64 begin, i64 end) {
+  constexpr int kRadix = 1 << Bits;
+  for (i64 number = begin; number < end; number += kLanes) {
+    const i64 below = number & ((i64(1) << step.low_bits) - 1),
+              place = ((number - below) << Bits) + below;
+    const int count = lesser(end - number, kLanes);
+    const bool last = kRadix <= kLanes && step.low_bits == 0;
+    P x[kRadix];
+    if (!last) {
+      const i64 from = source.index(p, place);
+      JF_UNROLL
+      for (int j = 0; j < kRadix; ++j)
+        x[j] = load<P>(source.rows, from + (i64(step.sources[j]) << step.low_bits));
+    } else if constexpr (kRadix <= kLanes) {
+      Word squares[P::kWords][kLanes];
+      for (int lane = 0; lane < kLanes; ++lane) {
+        const i64 from = source.index(p, place + lesser(lane, count - 1) * kRadix);
+        for (int w = 0; w < P::kWords; ++w)
+          squares[w][lane] = Word::load(source.rows.plane[w] + from, kRadix);
+      }
+      for (auto& square : squares) simd::transpose_square<1>(square);
+      for (int j = 0; j < kRadix; ++j)
+        x[j] = P::from_words([&](int w) { return squares[w][step.sources[j]]; });
+    }
+    compute_lanes<Bits>(p, step, x, place, last ? kRadix : 1, count);
+    if (!last) {
+      JF_UNROLL
+      for (int i = 0; i < kRadix; ++i) store(p.out, place + (i64(i) << step.low_bits), x[i]);
+    } else if constexpr (kRadix <= kLanes) {
+      for (int w = 0; w < P::kWords; ++w) {
+        Word square[kLanes];
+        for (int i = 0; i < kLanes; ++i) square[i] = x[i % kRadix].word(w);
+        simd::transpose_square<1>(square);
+        for (int lane = 0; lane < count; ++lane)
+          square[lane].store(p.out.plane[w] + place + lane * kRadix, kRadix);
+      }
+    }
+  }
+}
+
+using StepFunction = void(const Ntt&, const NttStep&, const Source&, i64, i64);
+
+StepFunction* function_for(FieldId field, int radix_bits) {
+  StepFunction* function = nullptr;
+  with_prime(field, [&]<class Prime>(Prime) {
+    for_each_index<kRadixBits + 1>([&]<int Bits>(Index<Bits>) {
+      if (Bits == radix_bits) function = run_step<Bits, Element<Prime, 1, Word>>;
+    });
+  });
+  return function;
+}
+
+// Queues `steps` as one stage, in which a task takes blocks of places through all of them.
+void queue_steps(Device& device, const Ntt& p, std::vector<NttStep> steps, bool first) {
+  std::vector<StepFunction*> functions;
+  for (const NttStep& step : steps) functions.push_back(function_for(p.in.field, step.radix_bits));
+  const int words = p.in.field.base().words;
+  parallel_rows(device, p.in.field.degree, ceil_div(p.rows << p.bits, 1 << kBlockBits),
+                1 << kBlockBits, [=](i64 coefficient, i64 block, i64) {
+                  Ntt own = p;
+                  static_cast<Planes&>(own.in) = Ntt::coefficient(p.in, coefficient, words);
+                  own.out = Ntt::coefficient(p.out, coefficient, words);
+                  const i64 begin = block << kBlockBits,
+                            end = lesser(begin + (1 << kBlockBits), p.rows << p.bits);
+                  for (size_t s = 0; s < steps.size(); ++s) {
+                    const Source source =
+                        first && s == 0 ? Source{own.in, p.input_bits} : Source{{own.out}, p.bits};
+                    functions[s](own, steps[s], source, begin >> steps[s].radix_bits,
+                                 end >> steps[s].radix_bits);
+                  }
+                });
+}
+
+// An index is (high, middle, low), with kLaneBits in high and low. The square of one middle is
+// transposed into that of its reverse, and the two are read before either is written.
+void reverse_squares(const u32* in, u32* out, int bits, i64 begin, i64 end) {
+  const i64 pitch = i64(1) << (bits - kLaneBits);
+  for (i64 middle = begin; middle < end; ++middle) {
+    const i64 middles[2] = {middle, reverse_bits(middle, bits - 2 * kLaneBits)};
+    if (middles[1] < middle) continue;
+    Word squares[2][kLanes];
+    for (int k = 0; k < 2; ++k) {
+      JF_UNROLL
+      for (int i = 0; i < kLanes; ++i)
+        squares[k][i] = Word::load(in + reverse_bits(i, kLaneBits) * pitch + middles[k] * kLanes);
+      simd::transpose_square<1>(squares[k]);
+    }
+    for (int k = 0; k < 2; ++k) {
+      JF_UNROLL
+      for (int i = 0; i < kLanes; ++i)
+        squares[k][i].store(out + reverse_bits(i, kLaneBits) * pitch + middles[1 - k] * kLanes);
+    }
+  }
+}
+
+}  // namespace
+
+// The input may be the output.
+void run(Device& device, const BitReverse& p) {
+  for (int w = 0; w < p.planes; ++w) {
+    const u32* in = p.in.plane[w];
+    u32* out = p.out.plane[w];
+    const int bits = p.bits;
+    if (bits >= 2 * kLaneBits) {
+      parallel_rows(device, p.rows, i64(1) << (bits - 2 * kLaneBits), kLanes * kLanes,
+                    [=](i64 row, i64 begin, i64 end) {
+                      reverse_squares(in + (row << bits), out + (row << bits), bits, begin, end);
+                    });
+      continue;
+    }
+    parallel_for(device, p.rows, 1 << bits, [=](i64 begin, i64 end) {
+      u32 sources[kLanes * kLanes], row[kLanes * kLanes];
+      for (int i = 0; i < 1 << bits; ++i) sources[i] = reverse_bits(i, bits);
+      for (i64 start = begin << bits; start < end << bits; start += 1 << bits) {
+        for (int i = 0; i < 1 << bits; ++i) row[i] = in[start + sources[i]];
+        for (int i = 0; i < 1 << bits; ++i) out[start + i] = row[i];
+      }
+    });
+  }
+}
+
+void run(Device& device, const PowerTables& p) {
+  with_prime(p.field, [&]<class Prime>(Prime) {
+    using F = Element<Prime, 1>;
+    for (int t = 0; t < p.count; ++t) {
+      const PowerTable table = p.tables[t];
+      parallel_rows(device, table.copies * table.lines, 1 << table.length_bits, 4,
+                    [=, shifts = p.shifts](i64 line, i64 begin, i64 end) {
+                      const F ratio =
+                          table.ratio<F>(shifts, line / table.lines, line % table.lines);
+                      F entry = power(ratio, begin);
+                      for (i64 i = begin; i < end; ++i, entry = entry * ratio)
+                        table.out.set((line << table.length_bits) + i, entry);
+                    });
+    }
+  });
+}
+
+void run(Device& device, Ntt p) {
+  const int words = p.in.field.words;
+  if (p.input_reversed) {
+    const bool in_place = p.bits == p.input_bits && p.in.map.identity;
+    const i64 rows = p.in.map(p.rows - 1) + 1;
+    const Planes natural = in_place ? p.out : device.allocate_rows(p.in.field, rows, p.in.length);
+    run(device, BitReverse{p.in, natural, words, rows, p.input_bits});
+    static_cast<Planes&>(p.in) = natural;
+  }
+  std::vector<int> radix_bits;
+  if (p.input_bits > kLaneBits) split_evenly(radix_bits, p.input_bits - kLaneBits, kRadixBits);
+  radix_bits.push_back(lesser(p.input_bits, kLaneBits));
+  const std::vector<NttStep> steps = plan_steps(device, p, radix_bits, kBlockBits);
+  auto step = steps.begin();
+  for (; step->low_bits + step->radix_bits > kBlockBits; ++step)
+    queue_steps(device, p, {*step}, step == steps.begin());
+  queue_steps(device, p, {step, steps.end()}, step == steps.begin());
+  if (!p.output_reversed) run(device, BitReverse{p.out, p.out, words, p.rows, p.bits});
+}
+
+}  // namespace jf

@@ -1,0 +1,367 @@
+// The NTT runs in passes. In each, a block takes a tile of elements through a few steps, with one
+// small transform at a time in a thread's registers and the tile in shared memory between steps.
+#include <algorithm>
+#include <span>
+
+#include "cuda/launch.cuh"
+#include "handlers/poly.h"
+
+namespace jf {
+namespace {
+
+// Spreads the bits of a number over the set bits of a mask, like x86's PDEP.
+class Deposit {
+ public:
+  Deposit() = default;
+  explicit Deposit(u64 mask) {
+    for (int run = 0, used = 0; mask; ++run) {
+      require(run < kRuns, "a tile has too many separate runs of bits");
+      const int start = __builtin_ctzll(mask), length = __builtin_ctzll(~(mask >> start));
+      masks_[run] = u32(~(~0ull << length) << used), shifts_[run] = start - used;
+      used += length, mask &= ~0ull << (start + length);
+    }
+  }
+  __device__ u64 operator()(u32 x) const {
+    u64 result = 0;
+    JF_UNROLL
+    for (int run = 0; run < kRuns; ++run) result |= u64(x & masks_[run]) << shifts_[run];
+    return result;
+  }
+
+ private:
+  static constexpr int kRuns = 3;
+  u32 masks_[kRuns] = {};
+  int shifts_[kRuns] = {};
+};
+
+// An element's place is row * 2^bits + position. A tile is the places that differ only in some
+// bits, and those bits packed together are the element's index in the tile.
+// Any five bits of an index that differ mod 5 pick 32 different banks.
+__host__ __device__ constexpr u32 bank_swizzled(u32 index) {
+  return index ^ ((index >> 5 ^ index >> 10) & 31);
+}
+
+// How one side of a pass lies in global memory.
+struct Side {
+  bool reversed;  // at the bit-reversed position
+  bool staged;    // moved by a loop of its own, as the nearest step's accesses would not coalesce
+};
+
+struct TileStep : NttStep {
+  int first_bit;       // of the digit in the index
+  int reversed_bits;   // of the thread's number, so that neighbouring threads are neighbours in
+                       // memory
+  bool loads, stores;  // global memory
+  u32 from[1 << kMaxRadixBits], to[1 << kMaxRadixBits];  // offsets: words if global, else bytes
+};
+
+struct Pass {
+  static constexpr int kMaxSteps = 4;
+  Rows in;
+  int in_bits;
+  Side source, target;
+  int tile_bits, position_bits;  // the bits of an index, and those of them that are not the row's
+  bool contiguous;
+  Deposit of_index, of_block;
+  int steps;
+  TileStep step[kMaxSteps];
+};
+
+template <class F, int RadixBits>
+class Tile {
+ public:
+  __device__ Tile(const Ntt& p, const Pass& pass)
+      : p_(p),
+        pass_(pass),
+        in_(Ntt::coefficient(pass.in, blockIdx.y, F::kWords)),
+        out_(Ntt::coefficient(p.out, blockIdx.y, F::kWords)),
+        corner_(pass.of_block(blockIdx.x)) {}
+
+  __device__ void stage_in() const {
+    constexpr int kAtOnce = 16 / F::kWords;
+#pragma unroll 1
+    for (u32 first = threadIdx.x; first < 1 << pass_.tile_bits; first += kAtOnce * blockDim.x) {
+      F x[kAtOnce];
+      u32 offsets[kAtOnce];
+      JF_UNROLL
+      for (int k = 0; k < kAtOnce; ++k) {
+        const u32 index = in_memory_order(first + k * blockDim.x, pass_.source);
+        const u64 place = corner_ | pass_.of_index(index);
+        if (row_of(place) < p_.rows) x[k] = in_.get<F>(source_of(place));
+        offsets[k] = offset_of(index);
+      }
+      JF_UNROLL
+      for (int k = 0; k < kAtOnce; ++k) write(offsets[k], x[k]);
+    }
+  }
+
+  __device__ void stage_out() const {
+    if (pass_.contiguous && !pass_.target.reversed &&
+        row_of(corner_ + (1 << pass_.tile_bits) - 1) < p_.rows) {
+      // The swizzle is linear, so a warp's 32 lines differ from its first by constants.
+      const u32 first = threadIdx.x / kWarp * (kWarp << RadixBits) + threadIdx.x % kWarp,
+                offset = offset_of(first);
+      JF_UNROLL
+      for (int k = 0; k < 1 << RadixBits; ++k)
+        out_.set(corner_ + first + k * kWarp, read(offset ^ offset_of(k * kWarp)));
+      return;
+    }
+#pragma unroll 4
+    for (u32 i = threadIdx.x; i < 1 << pass_.tile_bits; i += blockDim.x) {
+      const u32 index = in_memory_order(i, pass_.target);
+      const u64 place = corner_ | pass_.of_index(index);
+      if (row_of(place) < p_.rows) out_.set(target_of(place), read(offset_of(index)));
+    }
+  }
+
+  template <int Bits>
+  __device__ __forceinline__ void run_step(const TileStep& step) const {
+#pragma unroll 1
+    for (int turn = 0; turn < 1 << (RadixBits - Bits); ++turn) {
+      const u32 number =
+          with_low_bits_reversed(turn * blockDim.x + threadIdx.x, step.reversed_bits);
+      const u32 below = number & ~(~0u << step.first_bit), index = (number - below << Bits) + below;
+      const u64 place = corner_ | pass_.of_index(index);
+      const i64 row = row_of(place);
+      if (row >= p_.rows) continue;
+      const u32 position = position_of(place, p_.bits), offset = offset_of(index);
+      F x[1 << Bits];
+      if (step.loads) {
+        const Planes from = moved(in_, source_of(place));
+        JF_UNROLL
+        for (int j = 0; j < 1 << Bits; ++j) x[j] = from.get<F>(step.from[j]);
+      } else {
+        JF_UNROLL
+        for (int j = 0; j < 1 << Bits; ++j) x[j] = read(offset ^ step.from[j]);
+      }
+      const Planes table = moved(step.table, position_of(place, step.low_bits));
+      const Planes scales = moved(
+          p_.input_scales, step.scales_inputs ? p_.input_scales_start(step, row, position) : 0);
+      compute_step<Bits>(
+          step, x, [&](u32 digit) { return scales.get<F>(digit); },
+          [&](u32 entry) { return table.get<F>(entry); },
+          [&] { return p_.twiddles<F>(step, row, position); });
+      if (step.stores) {
+        const Planes to = moved(out_, target_of(place));
+        JF_UNROLL
+        for (int i = 0; i < 1 << Bits; ++i) to.set(step.to[i], x[i]);
+      } else {
+        JF_UNROLL
+        for (int i = 0; i < 1 << Bits; ++i) write(offset ^ step.to[i], x[i]);
+      }
+    }
+  }
+
+  __host__ __device__ static constexpr u32 offset_of(u32 index) {
+    return bank_swizzled(index) * sizeof(F);
+  }
+
+ private:
+  // Hides how the pointers were made, or the compiler would redo that for every access.
+  __device__ static Planes moved(Planes planes, i64 by) {
+    JF_UNROLL
+    for (int w = 0; w < F::kWords; ++w) {
+      planes.plane[w] += by;
+      asm("" : "+l"(planes.plane[w]));
+      __builtin_assume(__isGlobal(planes.plane[w]));
+    }
+    return planes;
+  }
+  __device__ static u32 position_of(u64 place, int bits) { return place & ~(~0ull << bits); }
+  __device__ static u32 with_low_bits_reversed(u32 x, int bits) {
+    const u32 low_part = x & ~(~0u << bits);
+    return x - low_part + reverse_bits(low_part, bits);
+  }
+  __device__ u32 in_memory_order(u32 i, Side side) const {
+    return with_low_bits_reversed(i, side.reversed ? pass_.position_bits : 0);
+  }
+  __device__ i64 row_of(u64 place) const { return place >> p_.bits; }
+  __device__ i64 source_of(u64 place) const {
+    const u32 position = position_of(place, pass_.in_bits);
+    return (pass_.in.map(row_of(place)) << pass_.in_bits) +
+           (pass_.source.reversed ? reverse_bits(position, pass_.in_bits) : position);
+  }
+  __device__ i64 target_of(u64 place) const {
+    const u32 position = position_of(place, p_.bits);
+    return pass_.target.reversed ? place - position + reverse_bits(position, p_.bits) : place;
+  }
+  __device__ static F& at(u32 offset) {
+    extern __shared__ u64 memory[];
+    return *reinterpret_cast<F*>(reinterpret_cast<char*>(memory) + offset);
+  }
+  __device__ static F read(u32 offset) { return at(offset); }
+  __device__ static void write(u32 offset, const F& x) { at(offset) = x; }
+
+  const Ntt& p_;
+  const Pass& pass_;
+  Planes in_, out_;
+  u64 corner_;
+};
+
+template <class F, int RadixBits, int MaxThreads, int MinBlocks>
+__global__ void __launch_bounds__(MaxThreads, MinBlocks)
+    transform_tiles(const __grid_constant__ Ntt p, const __grid_constant__ Pass pass) {
+  const Tile<F, RadixBits> tile(p, pass);
+  let_next_kernel_start();
+  await_earlier_kernel();
+  if (pass.source.staged) tile.stage_in();
+#pragma unroll 1
+  for (int s = 0; s < pass.steps; ++s) {
+    const TileStep& step = pass.step[s];
+    if (!step.loads) __syncthreads();
+    for_each_index<RadixBits + 1>([&](auto bits) {
+      if (step.radix_bits == decltype(bits)::kValue)
+        tile.template run_step<decltype(bits)::kValue>(step);
+    });
+  }
+  if (!pass.target.staged) return;
+  __syncthreads();
+  tile.stage_out();
+}
+
+template <class F>
+__global__ void fill_power_tables(const __grid_constant__ PowerTables p) {
+  let_next_kernel_start();
+  const PowerTable& table = p.tables[blockIdx.y];
+  const i64 at = thread_index(), line = at >> table.length_bits, copy = line / table.lines;
+  if (copy >= table.copies) return;
+  table.out.set(at, power(table.ratio<F>(p.shifts, copy, line - copy * table.lines),
+                          at - (line << table.length_bits)));
+}
+
+u64 bit_range(int first, int end) { return ~(~0ull << (end - first)) << first; }
+
+// The tile for the position's bits [low, top). Its other bits are those lowest in memory, so that
+// accesses come in runs.
+u64 choose_tile(const Ntt& p, int low, int top, int tile_bits, bool some_side_in_order) {
+  u64 mask = bit_range(low, top);
+  for (int k = 0; __builtin_popcountll(mask) < tile_bits; ++k) {
+    mask |= 1ull << (some_side_in_order || k >= p.bits ? k : p.bits - 1 - k);
+  }
+  return mask;
+}
+
+// A pass without steps yet, which reads p's input if it is the `first`, and else its output.
+Pass pass_over(const Ntt& p, u64 tile, bool first) {
+  Pass pass{};
+  static_cast<Planes&>(pass.in) = p.out;
+  if (first) pass.in = p.in;
+  pass.in_bits = first ? p.input_bits : p.bits;
+  pass.source = {first ? p.input_reversed : !p.output_reversed, true};
+  pass.target = {!p.output_reversed, true};
+  pass.tile_bits = __builtin_popcountll(tile);
+  pass.position_bits = __builtin_popcountll(tile & bit_range(0, p.bits));
+  pass.contiguous = tile == bit_range(0, pass.tile_bits);
+  pass.of_index = Deposit(tile), pass.of_block = Deposit(~tile & bit_range(0, 62));
+  return pass;
+}
+
+template <class F, int RadixBits>
+void add_steps(Pass& pass, const Ntt& p, u64 tile, std::span<const NttStep> steps) {
+  // A step can use global memory itself if a sector's three address bits are outside its digit.
+  const auto coalesces = [](const NttStep& step, Side side, int bits) {
+    return (side.reversed ? bits - step.low_bits - step.radix_bits : step.low_bits) >= 3;
+  };
+  pass.source.staged = !coalesces(steps.front(), pass.source, pass.in_bits);
+  pass.target.staged =
+      !coalesces(steps.back(), pass.target, p.bits) ||
+      (steps.size() == 1 && !pass.source.staged && pass.source.reversed != pass.target.reversed);
+  require(steps.size() <= Pass::kMaxSteps, "too many steps in a pass");
+  for (const NttStep& next : steps) {
+    TileStep& step = pass.step[pass.steps++];
+    static_cast<NttStep&>(step) = next;
+    step.first_bit = __builtin_popcountll(tile & bit_range(0, step.low_bits));
+    step.loads = &next == &steps.front() && !pass.source.staged;
+    step.stores = &next == &steps.back() && !pass.target.staged;
+    const bool reversed = step.loads ? pass.source.reversed : step.stores && pass.target.reversed;
+    step.reversed_bits = reversed ? pass.position_bits - step.radix_bits : 0;
+    const auto offset = [&](u32 digit, bool global, Side side, int bits) {
+      if (!global) return Tile<F, RadixBits>::offset_of(digit << step.first_bit);
+      return side.reversed ? reverse_bits(digit << step.low_bits, bits) : digit << step.low_bits;
+    };
+    for (int j = 0; j < 1 << step.radix_bits; ++j) {
+      step.from[j] = offset(step.sources[j], step.loads, pass.source, pass.in_bits);
+      step.to[j] = offset(j, step.stores, pass.target, p.bits);
+    }
+  }
+}
+
+template <class F, int RadixBits, int MaxThreads, int MinBlocks>
+struct Transformer {
+  static constexpr int kMaxTileBits = RadixBits + ceil_log2(MaxThreads);
+
+  static void launch_pass(Device& device, const Ntt& p, const Pass& pass, int layers) {
+    const Grid grid{ceil_div(p.rows << p.bits, i64(1) << pass.tile_bits),
+                    1 << (pass.tile_bits - RadixBits), layers, int(sizeof(F)) << pass.tile_bits};
+    launch(device, transform_tiles<F, RadixBits, MaxThreads, MinBlocks>, grid.starting_early(), p,
+           pass);
+  }
+
+  static void transform(Device& device, Ntt& p) {
+    const int all_bits = ceil_log2(p.rows) + p.bits;
+    const int tile_bits = std::clamp(std::max(p.input_bits, all_bits - 8), RadixBits + 5,
+                                     int(lesser(kMaxTileBits, knob("JF_TILE", 20))));
+    // The passes' sizes. A pass whose digits are not lowest in memory leaves room for runs.
+    const int strided = tile_bits - knob("JF_RUN", 4),
+              last = p.output_reversed || p.input_bits <= tile_bits ? tile_bits : strided;
+    std::vector<int> sizes;
+    for (int left = p.input_bits; left > 0 || sizes.empty(); left -= sizes.back()) {
+      const int whole_steps = strided / RadixBits * RadixBits;
+      const bool enough = ceil_div(greater(left - whole_steps - last, 0), strided) ==
+                          ceil_div(greater(left - strided - last, 0), strided);
+      sizes.push_back(left <= last ? left : enough ? whole_steps : strided);
+    }
+    std::vector<int> radix_bits, ends;
+    for (const int size : sizes)
+      split_evenly(radix_bits, size, RadixBits), ends.push_back(radix_bits.size());
+    const std::vector<NttStep> steps = plan_steps(device, p, radix_bits, knob("JF_TABLED", 15));
+    int begin = 0;
+    for (const int end : ends) {
+      const bool first = begin == 0;
+      const u64 tile =
+          choose_tile(p, steps[end - 1].low_bits, steps[begin].low_bits + steps[begin].radix_bits,
+                      tile_bits, p.output_reversed || (first && !p.input_reversed));
+      Pass pass = pass_over(p, tile, first);
+      add_steps<F, RadixBits>(pass, p, tile, std::span(steps).subspan(begin, end - begin));
+      launch_pass(device, p, pass, p.in.field.degree);
+      begin = end;
+    }
+  }
+};
+
+}  // namespace
+
+void run(Device& device, const PowerTables& p) {
+  i64 most = 0;
+  for (int t = 0; t < p.count; ++t) most = greater(most, p.tables[t].copies * p.tables[t].size());
+  with_prime(p.field, [&](auto prime) {
+    launch(device, fill_power_tables<Element<decltype(prime), 1>>, grid_of(most, kBlock, p.count),
+           p);
+  });
+}
+
+void run(Device& device, Ntt p) {
+  with_prime(p.in.field, [&](auto prime) {
+    using F = Element<decltype(prime), 1>;
+    if constexpr (F::kWords == 1) {
+      Transformer<F, 5, 512, 2>::transform(device, p);
+    } else if (knob("JF_V", 0)) {
+      Transformer<F, 5, 256, 2>::transform(device, p);
+    } else {
+      Transformer<F, 4, 512, 2>::transform(device, p);
+    }
+  });
+}
+
+// A pass without steps, whose tile has the lowest and the highest bits.
+void run(Device& device, const BitReverse& r) {
+  constexpr int kTileBits = 12;
+  Ntt p{};
+  static_cast<Planes&>(p.in) = r.in;
+  p.out = r.out, p.rows = r.rows, p.input_bits = p.bits = r.bits;
+  const u64 tile = choose_tile(p, greater(r.bits - kTileBits / 2, 0), r.bits, kTileBits, true);
+  Transformer<Element<KoalaBear, 1>, 5, 512, 2>::launch_pass(device, p, pass_over(p, tile, true),
+                                                             r.planes);
+}
+
+}  // namespace jf

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "field/challenger.h"
+#include "handlers/poseidon2.h"
+
+namespace jf {
+
+// Reads a state [width] and its counters [2], after checking them against the call's set.
+ChallengerRows challenger_rows(const Call& call, const Array& state, const Array& counters);
+
+// Each challenger observes a row of `inputs`, and then samples a row of `outputs`.
+struct Exchange {
+  int set;
+  ChallengerRows before, after;
+  Rows inputs, outputs;
+  i64 rows;
+
+  template <class Set>
+  JF_KERNEL_INLINE void compute(i64 row) const {
+    using F = typename Challenger<Set>::F;
+    auto challenger = Challenger<Set>::load(before, row);
+    const i64 start = inputs.start(row);
+    challenger.exchange(
+        inputs.length, [&](i64 i) { return inputs.get<F>(start + i); }, outputs.length,
+        [&](i64 i, const F& sample) { outputs.set(row * outputs.length + i, sample); });
+    challenger.store(after, row);
+  }
+};
+void run(Device&, const Exchange&);
+
+// The smallest witness of each challenger as an integer, or all ones if the field has none.
+struct Grind {
+  int set;
+  ChallengerRows challengers;
+  u64* witnesses;
+  i64 rows;
+  int bits;
+};
+void run(Device&, const Grind&);
+
+}  // namespace jf

@@ -1,0 +1,117 @@
+"""The Fiat-Shamir transcript."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxfield._dispatch import Implementation, Operation
+from jaxfield._integers import as_shape, count
+from jaxfield._native import challenger as native
+from jaxfield._poseidon2_parameters import Parameters, elements_for, require_parameters
+from jaxfield.array import FieldArray
+from jaxfield.fields import Field
+from jaxfield.reference import challenger as reference
+
+_observe = Operation(reference.observe, native.observe)
+_sample = Operation(reference.sample, native.sample)
+_sample_bits = Operation(reference.sample_bits, native.sample_bits)
+_grind = Operation(reference.grind, native.grind)
+
+
+@jax.tree_util.register_pytree_node_class
+@dataclasses.dataclass(frozen=True, eq=False, init=False)
+class Challenger:
+    """The duplex sponge of SP1 and Plonky3, as an immutable pytree on the device.
+
+    Every method returns the next challenger; using an old one again repeats its challenges.
+
+    >>> c = jf.Challenger(jf.poseidon2.SP1_KOALABEAR).observe(jf.KoalaBear([1, 2, 3]))
+    >>> c, alpha = c.sample(jf.KoalaBear4)
+    >>> c, rows = c.sample_bits(10, shape=5)
+    >>> alpha.field, rows.shape
+    (KoalaBear4, (5,))
+    """
+
+    params: Parameters
+    sponge: reference.Sponge
+
+    def __init__(self, params: Parameters) -> None:
+        require_parameters(params)
+        sponge = params.field.zeros(params.width), jnp.zeros(2, np.int32)
+        self.__dict__.update(params=params, sponge=sponge)
+
+    def tree_flatten(self) -> tuple[tuple[Any, ...], Parameters]:
+        return self.sponge, self.params
+
+    @classmethod
+    def tree_unflatten(cls, params: Parameters, sponge: tuple[Any, ...]) -> Challenger:
+        challenger = object.__new__(cls)
+        challenger.__dict__.update(params=params, sponge=tuple(sponge))
+        return challenger
+
+    def _run(self, operation: Operation, *operands: Any, **options: Any) -> tuple[Challenger, Any]:
+        if self.sponge[1].ndim != 1:
+            raise ValueError("this is a batch of challengers; use it under jax.vmap")
+        sponge, result = operation(self.sponge, *operands, params=self.params, **options)
+        return self.tree_unflatten(self.params, sponge), result
+
+    def _checked_bits(self, bits: int) -> int:
+        return count("bits", bits, min(self.params.field.modulus.bit_length() - 1, 32))
+
+    def observe(self, x: Any, *, implementation: Implementation = None) -> Challenger:
+        """Absorbs elements or integers in row-major order, an extension's by their coefficients."""
+        return self._run(_observe, elements_for(self.params, x), implementation=implementation)[0]
+
+    def sample(
+        self, field: Field, shape: Any = (), *, implementation: Implementation = None
+    ) -> tuple[Challenger, FieldArray]:
+        """Draws elements of the set's field or its extension."""
+        if getattr(field, "base", None) is not self.params.field:
+            raise TypeError(
+                f"{self.params} samples {self.params.field} or its extension, got {field}"
+            )
+        return self._run(_sample, field=field, shape=as_shape(shape), implementation=implementation)
+
+    def sample_bits(
+        self, bits: int, shape: Any = (), *, implementation: Implementation = None
+    ) -> tuple[Challenger, jax.Array]:
+        """The low bits of prime-field samples as uint32: up to 30, or 32 in a 64-bit field."""
+        bits, shape = self._checked_bits(bits), as_shape(shape)
+        return self._run(_sample_bits, bits=bits, shape=shape, implementation=implementation)
+
+    def check_witness(
+        self, bits: int, witness: Any, *, implementation: Implementation = None
+    ) -> tuple[Challenger, jax.Array]:
+        """Observes the witness, and tells whether `sample_bits` is then 0. 0 bits always pass."""
+        witness = elements_for(self.params, witness)
+        if witness.shape or witness.field is not self.params.field:
+            raise ValueError(
+                f"a witness is one {self.params.field} element, "
+                f"got {witness.field} of shape {witness.shape}"
+            )
+        if self._checked_bits(bits) == 0:
+            return self, jnp.array(True)
+        observed = self.observe(witness, implementation=implementation)
+        after, sample = observed.sample_bits(bits, implementation=implementation)
+        return after, sample == 0
+
+    def grind(
+        self, bits: int, *, implementation: Implementation = None
+    ) -> tuple[Challenger, FieldArray]:
+        """The smallest witness that `check_witness` accepts, and the challenger after that check.
+
+        A 31-bit field may have none for 27 bits or more. Then a call outside `jit` raises, and
+        under `jit` the witness fails the check.
+        """
+        if self._checked_bits(bits) == 0:
+            return self, self.params.field.zeros()
+        _, witness = self._run(_grind, bits=self._checked_bits(bits), implementation=implementation)
+        after, accepted = self.check_witness(bits, witness, implementation=implementation)
+        if not isinstance(accepted, jax.core.Tracer) and not accepted:
+            raise ValueError(f"no {self.params.field} element is a witness for {bits} bits")
+        return after, witness

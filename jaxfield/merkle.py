@@ -1,0 +1,134 @@
+"""Merkle trees over the rows of a trace, with SP1's hashing."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxfield import poseidon2
+from jaxfield._dispatch import Implementation, Operation
+from jaxfield._integers import as_shape, exact_log2, indices_or_minus_one, integer_array
+from jaxfield._native import merkle as native
+from jaxfield._poseidon2_parameters import Parameters, elements_for, lanes_for, require_parameters
+from jaxfield.array import FieldArray
+from jaxfield.reference import merkle as reference
+
+__all__ = ["Opening", "Tree", "commit", "open", "verify"]
+
+MAX_DEPTH = 30  # so that the places of the nodes are int32
+
+_commit = Operation(reference.commit, native.commit)
+_open = Operation(reference.open)
+_verify = Operation(reference.verify, native.verify)
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Tree:
+    """A pytree of the committed `columns` and all `nodes`.
+
+    Node i of level l, counted from the leaves, is `nodes[(2 * i + 1) * 2**l - 1]`.
+    """
+
+    params: Parameters = dataclasses.field(metadata={"static": True})
+    columns: FieldArray
+    nodes: FieldArray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(width, height), as `verify` takes it."""
+        return self.columns.shape[-2], self.columns.shape[-1]
+
+    @property
+    def root(self) -> FieldArray:
+        """The digest at the top."""
+        return self.nodes[..., self.shape[1] - 1, :]
+
+    @property
+    def commitment(self) -> FieldArray:
+        """SP1's compress(root, hash([log2 height, width])). The width counts coefficients."""
+        width, height = self.shape
+        sizes = [height.bit_length() - 1, width * self.columns.field.degree]
+        return poseidon2.compress(self.params, self.root, poseidon2.hash(self.params, sizes))
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Opening:
+    """A pytree of `rows` [*indices, width] and `paths` [*indices, depth, digest], leaves first."""
+
+    rows: FieldArray
+    paths: FieldArray
+
+
+def commit(params: Parameters, columns: Any, *, implementation: Implementation = None) -> Tree:
+    """The tree over `[..., width, height]` whose leaf i is the hash of `columns[..., :, i]`.
+
+    >>> tree = jf.merkle.commit(jf.poseidon2.SP1_KOALABEAR, jf.KoalaBear.zeros((3, 16)))
+    >>> tree.root.shape
+    (8,)
+    """
+    columns = elements_for(params, columns)
+    if columns.ndim < 2:
+        raise ValueError(f"columns must have shape [..., width, height], got {columns.shape}")
+    exact_log2("the height", columns.shape[-1], MAX_DEPTH)
+    return Tree(params, columns, _commit(columns, params=params, implementation=implementation))
+
+
+def open(tree: Tree, indices: Any) -> Opening:
+    """The rows at `indices`, which may be traced and may repeat, with their siblings.
+
+    A concrete index outside the tree raises. A traced one gives an opening that `verify` rejects.
+
+    >>> tree = jf.merkle.commit(jf.poseidon2.SP1_KOALABEAR, jf.KoalaBear.arange(8).reshape(2, 4))
+    >>> jf.merkle.open(tree, [3, 0]).rows.tolist()
+    [[3, 7], [0, 4]]
+    """
+    if not isinstance(tree, Tree):
+        raise TypeError(f"expected the Tree that commit returns, got {type(tree).__name__}")
+    indices, height = integer_array(indices), tree.shape[1]
+    if not isinstance(indices, jax.core.Tracer):
+        known = np.asarray(indices).ravel()
+        if (outside := known[(known < 0) | (known >= height)]).size:
+            raise IndexError(f"row {outside[0]} is outside a tree of height {height}")
+    return Opening(*_open(tree.columns, tree.nodes, indices_or_minus_one(indices, height)))
+
+
+def verify(
+    params: Parameters,
+    root: Any,
+    shape: tuple[int, ...],
+    indices: Any,
+    opening: Opening,
+    *,
+    implementation: Implementation = None,
+) -> jax.Array:
+    """Whether `opening` holds the rows at `indices` of a (width, height) tree with this root.
+
+    The answer is one boolean for each root. An opening of another shape raises.
+
+    >>> params = jf.poseidon2.SP1_KOALABEAR
+    >>> tree = jf.merkle.commit(params, jf.KoalaBear.arange(8).reshape(2, 4))
+    >>> opening = jf.merkle.open(tree, [3])
+    >>> [bool(jf.merkle.verify(params, tree.root, (2, 4), [i], opening)) for i in (3, 2, 7)]
+    [True, False, False]
+    """
+    require_parameters(params)
+    root, shape = lanes_for(params, "root", root, params.rate), as_shape(shape)
+    if len(shape) != 2:
+        raise ValueError(f"shape must be (width, height), got {shape}")
+    depth = exact_log2("the height", shape[1], MAX_DEPTH)
+    indices = indices_or_minus_one(integer_array(indices), shape[1])
+    rows = elements_for(params, opening.rows)
+    paths = lanes_for(params, "paths", opening.paths, params.rate)
+    leading = root.shape[:-1] + indices.shape
+    expected = (*leading, shape[0]), (*leading, depth, params.rate)
+    if (rows.shape, paths.shape) != expected:
+        raise ValueError(
+            f"an opening of a {shape} tree at these indices has rows {expected[0]} and paths "
+            f"{expected[1]}, got {rows.shape} and {paths.shape}"
+        )
+    return _verify(root, indices, rows, paths, params=params, implementation=implementation)

@@ -1,0 +1,69 @@
+import json
+import pathlib
+import pickle
+
+import pytest
+
+from jaxfield import BabyBear, KoalaBear, KoalaBear4, poseidon2
+from jaxfield.poseidon2 import SP1_KOALABEAR
+from tests import hash_oracle, known_answers
+from tests.oracle import Exact, assert_same
+
+EXAMPLES = json.loads((pathlib.Path(__file__).parent / "data/poseidon2_examples.json").read_text())
+
+
+@known_answers.for_cases("poseidon2_permute", "compress", "leaf_hash")
+def test_known_answers(case, implementation):
+    inputs = known_answers.inputs(case).values()
+    function = {"poseidon2_permute": poseidon2.permute, "compress": poseidon2.compress}.get(
+        case["op"]
+    )
+    if function is None:
+        function, inputs = poseidon2.hash, [matrix.T for matrix in inputs]
+    known_answers.assert_output(
+        case, function(SP1_KOALABEAR, *inputs, implementation=implementation)
+    )
+
+
+def test_permutation(params, implementation, rng):
+    example, p = EXAMPLES[params.name], params.field.modulus
+    assert hash_oracle.permute(params, example["input"]) == example["output"]
+    extremes = [[value] * params.width for value in (0, p - 1, -pow(2, -32, p) % p)]
+    states = [
+        example["input"],
+        *extremes,
+        *Exact.random(rng, params.field, (33, params.width)).array.tolist(),
+    ]
+    expected = params.field([hash_oracle.permute(params, state) for state in states])
+    assert_same(poseidon2.permute(params, states, implementation=implementation), expected)
+
+
+def test_hashing_around_the_rate(params, implementation, rng):
+    lengths = [0, 1, params.rate - 1, params.rate, 2 * params.rate] * (implementation == "ffi")
+    for field, length in [(params.field, n) for n in lengths] + [(params.field.extension, 5)]:
+        rows = Exact.random(rng, field, (3, length))
+        expected = [hash_oracle.hash(params, row.ravel()) for row in rows.values]
+        assert (
+            poseidon2.hash(params, rows.array, implementation=implementation).tolist() == expected
+        )
+
+
+def test_compression_broadcasts(params, device, rng):
+    left, right = (Exact.random(rng, params.field, (n, params.rate)).array for n in (3, 1))
+    expected = [hash_oracle.compress(params, row, right.tolist()[0]) for row in left.tolist()]
+    assert poseidon2.compress(params, left, right).tolist() == expected
+
+
+def test_a_parameter_set_pickles_by_name(params):
+    assert pickle.loads(pickle.dumps(params)) is params
+
+
+def test_bad_input():
+    with pytest.raises(TypeError, match="SP1_KOALABEAR hashes KoalaBear elements, got BabyBear"):
+        poseidon2.hash(SP1_KOALABEAR, BabyBear.ones(3))
+    with pytest.raises(ValueError, match=r"\[\.\.\., 16\] for SP1_KOALABEAR, got \(8,\)"):
+        poseidon2.permute(SP1_KOALABEAR, KoalaBear.ones(8))
+    with pytest.raises(TypeError, match="must be in KoalaBear, got KoalaBear4"):
+        poseidon2.compress(SP1_KOALABEAR, KoalaBear4.ones(8), KoalaBear.ones(8))
+    with pytest.raises(TypeError, match="params must be one of"):
+        poseidon2.permute("sp1", KoalaBear.ones(16))
