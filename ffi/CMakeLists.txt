@@ -65,4 +65,10 @@ if(CMAKE_CUDA_COMPILER_LOADED)
   add_kernel_module(_cuda ${cuda_sources})
   target_compile_definitions(_cuda PRIVATE JF_CUDA)
   target_compile_options(_cuda_kernels PRIVATE --expt-relaxed-constexpr)
+
+  # Generated kernels are compiled at run time over these headers, which lie beside the module.
+  file(GLOB field_headers CONFIGURE_DEPENDS field/*.h)
+  install(FILES ${field_headers} ${poseidon2_header} DESTINATION jaxfield/_native/include/field)
+  install(FILES cuda/generated.cuh cuda/poseidon2.cuh cuda/threads.cuh cuda/transcript.cuh
+          DESTINATION jaxfield/_native/include/cuda)
 endif()

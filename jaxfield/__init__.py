@@ -5,7 +5,7 @@ import pkgutil
 # Run from a source folder, the compiled modules are in the installed copy of the package.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
-from jaxfield import merkle, mle, poly, poseidon2
+from jaxfield import merkle, mle, poly, poseidon2, sumcheck
 from jaxfield.array import FieldArray
 from jaxfield.challenger import Challenger
 from jaxfield.elementwise import (
@@ -34,6 +34,7 @@ from jaxfield.fields import (
     KoalaBear,
     KoalaBear4,
 )
+from jaxfield.fusion import fuse
 from jaxfield.lookups import histogram, multiplicities
 from jaxfield.reductions import matmul, powers, prod, sum, vecdot
 from jaxfield.runs import run_length_decode, run_length_encode
@@ -63,6 +64,7 @@ __all__ = [
     "divide",
     "equal",
     "flip",
+    "fuse",
     "greater",
     "greater_equal",
     "histogram",
@@ -92,6 +94,7 @@ __all__ = [
     "stack",
     "subtract",
     "sum",
+    "sumcheck",
     "swapaxes",
     "take",
     "transpose",

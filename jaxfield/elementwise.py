@@ -6,6 +6,7 @@ On plain arrays the functions match `jax.numpy`, and float32 has a kernel.
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 import jax
@@ -16,6 +17,7 @@ from jaxfield._dispatch import Implementation, Operation
 from jaxfield._integers import integer_array, plain_array
 from jaxfield._native import elementwise as native
 from jaxfield._operands import field_operands, require_broadcast, require_ordered, stack_if_elements
+from jaxfield._tracing import traceable
 from jaxfield.array import FieldArray
 from jaxfield.reference import elementwise as reference
 from jaxfield.reference.conversions import to_limbs
@@ -71,6 +73,7 @@ def _binary(name: str, x: Any, y: Any, implementation: Implementation) -> Any:
     return operation(x, y, name=name, windows=windows, implementation=implementation)
 
 
+@traceable(operator.add, 2)
 def add(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
     """x + y.
 
@@ -80,6 +83,7 @@ def add(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
     return _binary("add", x, y, implementation)
 
 
+@traceable(operator.sub, 2)
 def subtract(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
     """x - y.
 
@@ -89,6 +93,7 @@ def subtract(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
     return _binary("subtract", x, y, implementation)
 
 
+@traceable(operator.mul, 2)
 def multiply(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
     """x * y.
 
@@ -98,6 +103,7 @@ def multiply(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
     return _binary("multiply", x, y, implementation)
 
 
+@traceable(operator.neg)
 def negative(x: FieldArray) -> FieldArray:
     """-x.
 
@@ -107,6 +113,7 @@ def negative(x: FieldArray) -> FieldArray:
     return subtract(0, *field_operands(x))
 
 
+@traceable(lambda x: x**-1)
 def inverse(x: FieldArray, *, implementation: Implementation = None) -> FieldArray:
     """1 / x, and 0 where x is 0.
 
@@ -116,6 +123,7 @@ def inverse(x: FieldArray, *, implementation: Implementation = None) -> FieldArr
     return _inverse(*field_operands(x), implementation=implementation)
 
 
+@traceable(operator.truediv, 2)
 def divide(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
     """x / y. In a field that is x * inverse(y), so it is 0 where y is 0.
 
@@ -130,6 +138,7 @@ def divide(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
     return multiply(x, inverses, implementation=implementation)
 
 
+@traceable(operator.pow, 2)
 def power(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
     """x^y. In a field, y holds integers of any sign and size, and 0^0 is 1.
 

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from jaxfield._dispatch import Implementation, Operation
 from jaxfield._integers import count
 from jaxfield._native import reductions as native
 from jaxfield._operands import broadcastable, field_operands
+from jaxfield._tracing import traceable
 from jaxfield.array import FieldArray
 from jaxfield.reference import reductions as reference
 
@@ -34,6 +36,7 @@ def _reduce(
     return result
 
 
+@traceable(np.sum, moves=True)
 def sum(
     x: FieldArray,
     axis: Axes = None,
@@ -49,6 +52,7 @@ def sum(
     return _reduce(_sum, x, axis, keepdims, implementation)
 
 
+@traceable(np.prod, moves=True)
 def prod(
     x: FieldArray,
     axis: Axes = None,
@@ -77,6 +81,11 @@ def _contract(
     return _vecdot(x, y, axes=(i, j), implementation=implementation)
 
 
+@traceable(
+    lambda x, y, axis=-1: (np.moveaxis(x, axis, -1) * np.moveaxis(y, axis, -1)).sum(-1),
+    2,
+    moves=True,
+)
 def vecdot(x: Any, y: Any, axis: int = -1, *, implementation: Implementation = None) -> FieldArray:
     """The sum of x * y over `axis` of each operand. The other axes broadcast.
 
@@ -88,6 +97,7 @@ def vecdot(x: Any, y: Any, axis: int = -1, *, implementation: Implementation = N
     return _contract(x, y, (axis, axis), implementation)
 
 
+@traceable(np.matmul, 2, moves=True)
 def matmul(x: Any, y: Any, *, implementation: Implementation = None) -> FieldArray:
     """x @ y, with NumPy's rules for vectors and for stacks of matrices.
 

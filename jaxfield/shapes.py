@@ -13,6 +13,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from jaxfield._integers import as_shape, plain_array
 from jaxfield._operands import field_operands
 from jaxfield._parameters import common_field
+from jaxfield._tracing import traceable
 from jaxfield.array import FieldArray
 
 
@@ -23,6 +24,7 @@ def _by_plane(rearrange: Callable[..., jax.Array], *values: Any) -> FieldArray:
     return first._map(rearrange, *others)
 
 
+@traceable(np.stack, moves=True)
 def stack(arrays: Sequence[Any], axis: int = 0) -> FieldArray:
     """Joins arrays of one shape along a new axis.
 
@@ -32,6 +34,7 @@ def stack(arrays: Sequence[Any], axis: int = 0) -> FieldArray:
     return _by_plane(lambda *planes: jnp.stack(planes, axis), *arrays)
 
 
+@traceable(np.concatenate, moves=True)
 def concatenate(arrays: Sequence[Any], axis: int | None = 0) -> FieldArray:
     """Joins arrays along an axis that they have.
 
@@ -58,6 +61,7 @@ def pad(
     )
 
 
+@traceable(np.roll, moves=True)
 def roll(x: FieldArray, shift: Any, axis: int | Sequence[int] | None = None) -> FieldArray:
     """Rotates along axes.
 
@@ -67,6 +71,7 @@ def roll(x: FieldArray, shift: Any, axis: int | Sequence[int] | None = None) -> 
     return _by_plane(lambda plane: jnp.roll(plane, shift, axis), x)
 
 
+@traceable(np.flip, moves=True)
 def flip(x: FieldArray, axis: int | Sequence[int] | None = None) -> FieldArray:
     """Reverses along axes.
 

@@ -1,4 +1,8 @@
-"""Field arithmetic on Python integers, which shares no code with the package."""
+"""Field arithmetic on Python integers, which shares no code with the package, and test helpers."""
+
+import os
+import subprocess
+import sys
 
 import jax
 import numpy as np
@@ -58,6 +62,8 @@ class Exact:
     def __add__(self, other):
         other, field = self._with(other)
         return Exact(field, self.astype(field).values + other.astype(field).values)
+
+    __radd__ = __add__
 
     def __neg__(self):
         return Exact(self.field, -self.values)
@@ -132,3 +138,17 @@ def assert_gpu_matches_cpu(function, *arguments):
         placed = jax.device_put(arguments, jax.devices(platform)[0])
         results.append(function(*placed, implementation="ffi"))
     assert_same(*results)
+
+
+def run_python(*arguments, **environment):
+    command = [sys.executable, *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+
+
+def with_each_word_changed(tree):
+    """A batch of copies of `tree`, each with one word changed, and last the tree itself."""
+    leaves, structure = jax.tree.flatten(tree)
+    ends = np.cumsum([leaf.size for leaf in leaves])
+    flips = np.split(np.eye(ends[-1] + 1, dtype=np.uint8), ends, axis=1)
+    pairs = zip(leaves, flips, strict=False)
+    return structure.unflatten([leaf ^ flip.reshape(-1, *leaf.shape) for leaf, flip in pairs])

@@ -10,7 +10,13 @@ import jaxfield as jf
 from jaxfield import KoalaBear, merkle
 from jaxfield.poseidon2 import SP1_KOALABEAR
 from tests import hash_oracle, known_answers
-from tests.oracle import Exact, assert_gpu_matches_cpu, assert_same, random_array
+from tests.oracle import (
+    Exact,
+    assert_gpu_matches_cpu,
+    assert_same,
+    random_array,
+    with_each_word_changed,
+)
 
 
 def expected_nodes(params, columns):
@@ -78,14 +84,8 @@ def test_changing_any_word_fails(implementation, rng):
             SP1_KOALABEAR, root, (9, 8), indices, opening, implementation=implementation
         )
 
-    leaves, structure = jax.tree.flatten(honest)
-    sizes = [leaf.size for leaf in leaves]
-    flips = np.split(np.eye(sum(sizes) + 1, dtype=np.uint8), np.cumsum(sizes), axis=1)
-    changed = [
-        leaf ^ flip.reshape(-1, *leaf.shape) for leaf, flip in zip(leaves, flips, strict=False)
-    ]
-    accepted = jax.vmap(verify)(*structure.unflatten(changed))
-    assert accepted.tolist() == [False] * sum(sizes) + [True]
+    accepted = jax.vmap(verify)(*with_each_word_changed(honest))
+    assert accepted.tolist() == [False] * (8 + 2 + 2 * 9 + 2 * 3 * 8) + [True]
 
 
 def test_an_index_outside_the_tree_never_verifies(x64):

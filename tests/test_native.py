@@ -3,8 +3,6 @@
 import concurrent.futures
 import functools
 import os
-import subprocess
-import sys
 import warnings
 
 import jax
@@ -16,7 +14,7 @@ from jaxfield import KoalaBear, KoalaBear4, _dispatch, mle
 from jaxfield._native import modules, platforms
 from jaxfield._native.call import call
 from jaxfield.reference.elements import Elements
-from tests.oracle import assert_same, custom_calls, random_array
+from tests.oracle import assert_same, custom_calls, random_array, run_python
 
 # function, the shapes of its arguments
 BINARY = {
@@ -27,11 +25,6 @@ BINARY = {
     "combine": (functools.partial(jf.vecdot, axis=0), (40, 12), (40,)),
     "eq": (mle.eq, (5,), (5,)),
 }
-
-
-def run_python(*arguments, **environment):
-    command = [sys.executable, *arguments]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
 
 
 @pytest.mark.parametrize("name", BINARY)

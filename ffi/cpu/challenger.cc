@@ -15,7 +15,8 @@ template <class Set>
 void search(const Grind& p, i64 row, u64& next_candidate) {
   using F = typename Challenger<Set>::F;
   constexpr u64 kBatch = 1024, kModulus = Set::Prime::kModulus;
-  const auto challenger = Challenger<Set>::load(p.challengers, row);
+  Challenger<Set, PrivateState<Set, simd::Word>> challenger;
+  challenger.load(p.challengers, row);
   const std::atomic_ref<u64> best(p.witnesses[row]), next(next_candidate);
   const auto offsets = pack<Packed<F>>(F::integer);
   while (true) {
@@ -38,7 +39,7 @@ void run(Device& device, const Exchange& p) {
   with_set(p.set, [&]<class Set>(Set) {
     parallel_for(device, p.rows, 256 * (p.inputs.length + p.outputs.length),
                  [p](i64 begin, i64 end) {
-                   for (i64 row = begin; row < end; ++row) p.compute<Set>(row);
+                   for (i64 row = begin; row < end; ++row) p.compute<Challenger<Set>>(row);
                  });
   });
 }

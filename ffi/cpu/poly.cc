@@ -40,7 +40,7 @@ JF_INLINE void compute_lanes(const Ntt& p, const NttStep& step, P (&x)[1 << Bits
                : gather<P>(p.input_scales, scale_starts, digit);
   };
   const auto tabled = [&](int entry) {
-    return load<P>(step.table, entry + (place & ((1 << step.low_bits) - 1)));
+    return load<P>(step.table, entry + step.table_start(place));
   };
   const auto generated = [&] {
     Ntt::Twiddles<F> of_lane[kLanes];
@@ -188,7 +188,7 @@ void run(Device& device, const PowerTables& p) {
                           table.ratio<F>(shifts, line / table.lines, line % table.lines);
                       F entry = power(ratio, begin);
                       for (i64 i = begin; i < end; ++i, entry = entry * ratio)
-                        table.out.set((line << table.length_bits) + i, entry);
+                        table.out.set(table.index(line, i), entry);
                     });
     }
   });

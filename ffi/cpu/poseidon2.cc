@@ -65,25 +65,25 @@ void hash_columns(const HashColumns& p, i64 begin, i64 end) {
       __builtin_prefetch(from.plane[0] + starts[0] + offset + kLanes);
       return load<typename L::F>(from, starts[0] + offset);
     });
-    lanes.write(L::Hash::kRate, p.out, [&](i64 item) { return item * p.out_pitch; });
+    for (int i = L::Hash::kRate; i < L::Hash::kWidth; ++i) lanes.state[i] = L::F::zero();
+    lanes.write(p.clears_next ? L::Hash::kWidth : L::Hash::kRate, p.out,
+                [&](i64 item) { return item * p.out_pitch; });
   }
 }
 
 template <class Set>
 void compress_level(const CompressLevels& p, int level, i64 begin, i64 end) {
   constexpr int kRate = Lanes<Set>::Hash::kRate;
-  for (i64 first = begin; first < end && level > 0; first += kLanes) {
+  for (i64 first = begin; first < end; first += kLanes) {
     Lanes<Set> lanes(first, end);
-    for (int side = 0; side < 2; ++side) {
-      lanes.read(side * kRate, kRate, p.nodes,
-                 [&](i64 node) { return p.place(level - 1, 2 * node + side) * kRate; });
+    for (int i = 0; i < 2 * kRate; i += kRate) {
+      lanes.read(i, kRate, p.nodes, [&](i64 node) { return p.child_word(level, node, i, kRate); });
     }
     lanes.permute();
-    lanes.write(kRate, p.nodes, [&](i64 node) { return p.place(level, node) * kRate; });
-  }
-  for (i64 tree = begin; tree < end && level == p.depth; ++tree) {
-    for (int i = 0; i < kRate; ++i)
-      p.nodes.set(p.spare_place(level, tree) * kRate + i, Poseidon2<Set>::F::zero());
+    for (int lane = 0; lane < lanes.count; ++lane) {
+      for (int i = 0; i < kRate; ++i)
+        p.finish(level, first + lane, i, kRate, lane_of(lanes.state[i], lane));
+    }
   }
 }
 
@@ -114,7 +114,7 @@ void run(Device& device, const HashColumns& p) {
 
 void run(Device& device, const CompressLevels& p) {
   with_set(p.set, [&]<class Set>(Set) {
-    for (int level = lesser(1, p.depth); level <= p.depth; ++level) {
+    for (int level = 1; level <= p.depth; ++level) {
       parallel_for(device, p.leaves >> level, kPermutationWords,
                    [=](i64 begin, i64 end) { compress_level<Set>(p, level, begin, end); });
     }

@@ -195,15 +195,6 @@ JF_INLINE Wide multiply_wide(Word a, Word b) {
 JF_INLINE Wide multiply_add(Word a, Word b, Wide c) { return multiply_wide(a, b) + c; }
 JF_INLINE Wide multiply_low_add(Wide a, Wide b, Wide c) { return multiply_low(a, b) + c; }
 
-template <u32 Constant>
-JF_INLINE Word add_three(Word a, Word b) {
-  return a + b + Word(Constant);
-}
-template <u32 Factor>
-JF_INLINE Wide scale_and_add(Word x, Wide sum) {
-  return multiply_add(x, Word(Factor), sum);
-}
-
 JF_INLINE Wide trim_high(Wide x, u32 modulus) {
   const Word in_high_halves = Vector32(Vector64{} + (u64(modulus) << 32));
   const Word even = Vector32(x.even), odd = Vector32(x.odd);

@@ -1,4 +1,5 @@
 #include "cuda/launch.cuh"
+#include "cuda/poseidon2.cuh"
 #include "handlers/challenger.h"
 
 namespace jf {
@@ -8,7 +9,8 @@ constexpr int kThreads = 128;
 
 template <class Set>
 __global__ void __launch_bounds__(kThreads) exchange(const __grid_constant__ Exchange p) {
-  if (thread_index() < p.rows) p.compute<Set>(thread_index());
+  if (thread_index() / kWarp < p.rows)
+    p.compute<Challenger<Set, WarpState<Set>>>(thread_index() / kWarp);
 }
 
 // The threads of a row try its candidates in rising order, until all are past the best so far.
@@ -16,7 +18,8 @@ template <class Set>
 __global__ void __launch_bounds__(kThreads) grind(const __grid_constant__ Grind p, Divisor team) {
   const auto [row, first] = team.split(thread_index());
   if (row >= p.rows) return;
-  const auto challenger = Challenger<Set>::load(p.challengers, row);
+  Challenger<Set> challenger;
+  challenger.load(p.challengers, row);
   const volatile u64* best = p.witnesses + row;
   for (u64 witness = first; witness < Set::Prime::kModulus && witness < *best;
        witness += team.value) {
@@ -30,7 +33,7 @@ __global__ void __launch_bounds__(kThreads) grind(const __grid_constant__ Grind 
 
 void run(Device& device, const Exchange& p) {
   with_set(p.set, [&](auto set) {
-    launch(device, exchange<decltype(set)>, grid_of(p.rows, kThreads), p);
+    launch(device, exchange<decltype(set)>, grid_of(p.rows * kWarp, kThreads), p);
   });
 }
 

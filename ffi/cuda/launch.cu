@@ -28,20 +28,28 @@ int device_attribute(cudaDeviceAttr attribute) {
   return value;
 }
 
-bool can_start_early(const void* kernel) {
-  cudaFuncAttributes attributes;
-  check(cudaFuncGetAttributes(&attributes, kernel));
-  return attributes.ptxVersion >= 90;
-}
-
-// Always the same limit, so that threads that launch one kernel with different sizes do not race.
-void allow_all_shared_memory(const void* kernel) {
-  cudaFuncAttributes attributes;
-  check(cudaFuncGetAttributes(&attributes, kernel));
-  const int most =
-      device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - attributes.sharedSizeBytes;
-  if (attributes.maxDynamicSharedSizeBytes == most) return;
-  check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
+void launch_untyped(Device& device, const void* kernel, const Grid& grid, void** arguments) {
+  require(grid.blocks < i64(1) << 31, "the array is too large for one launch");
+  if (device.planning() || grid.blocks == 0) return;
+  const bool early = device.launches++ > 0 && grid.early;
+  const bool large = grid.shared_bytes > kDefaultSharedBytes / 2;  // the other half may be static
+  cudaFuncAttributes attributes{};
+  if (early || large) check(cudaFuncGetAttributes(&attributes, kernel));
+  if (large) {
+    // Always the same limit, so that threads that launch one kernel with other sizes do not race.
+    const int most =
+        device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) - attributes.sharedSizeBytes;
+    if (attributes.maxDynamicSharedSizeBytes != most) {
+      check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most));
+    }
+  }
+  cudaLaunchAttribute overlap{cudaLaunchAttributeProgrammaticStreamSerialization};
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  // Code that was compiled for a card before sm_90 does not wait, whatever card it runs on.
+  const cudaLaunchConfig_t config{
+      dim3(grid.blocks, grid.layers), dim3(grid.threads), size_t(grid.shared_bytes),
+      cudaStream_t(device.stream()),  &overlap,           early && attributes.ptxVersion >= 90};
+  check(cudaLaunchKernelExC(&config, kernel, arguments));
 }
 
 static __global__ void fill_words(u32* words, i64 count, u32 value) {

@@ -4,7 +4,9 @@
 #include <cuda_runtime.h>
 
 #include <cstdlib>
+#include <type_traits>
 
+#include "cuda/threads.cuh"
 #include "handlers/device.h"
 
 namespace jf {
@@ -14,18 +16,11 @@ inline int knob(const char* name, int fallback) {  // TUNING
   return value ? std::atoi(value) : fallback;
 }
 
-constexpr int kWarp = 32;
-constexpr int kBlock = 256;
-
 // Throws an Error unless `status` is success.
 void check(cudaError_t status);
 
 // Every card gives a block this much shared memory without being asked.
 constexpr int kDefaultSharedBytes = 48 << 10;
-void allow_all_shared_memory(const void* kernel);
-
-// False where the kernel was compiled for a card before sm_90.
-bool can_start_early(const void* kernel);
 
 // Of the current card. A planning device must not ask.
 int device_attribute(cudaDeviceAttr attribute);
@@ -50,36 +45,14 @@ inline Grid grid_of(i64 threads, int block = kBlock, int layers = 1) {
   return {ceil_div(threads, block), block, layers};
 }
 
-template <class... Parameters, class... Arguments>
-void launch(Device& device, void (*kernel)(Parameters...), Grid grid,
-            const Arguments&... arguments) {
-  require(grid.blocks < i64(1) << 31, "the array is too large for one launch");
-  if (device.planning() || grid.blocks == 0) return;
-  cudaLaunchConfig_t config{dim3(grid.blocks, grid.layers), dim3(grid.threads),
-                            size_t(grid.shared_bytes), cudaStream_t(device.stream())};
-  cudaLaunchAttribute overlap{cudaLaunchAttributeProgrammaticStreamSerialization};
-  overlap.val.programmaticStreamSerializationAllowed = 1;
-  config.attrs = &overlap;
-  config.numAttrs = device.launches++ > 0 && grid.early && knob("JF_PDL", 1) &&
-                    can_start_early(reinterpret_cast<const void*>(kernel));
-  if (grid.shared_bytes > kDefaultSharedBytes / 2) {  // the other half may be static
-    allow_all_shared_memory(reinterpret_cast<const void*>(kernel));
-  }
-  check(cudaLaunchKernelEx(&config, kernel, arguments...));
-}
+// `kernel` is a __global__ function or a cudaKernel_t.
+void launch_untyped(Device& device, const void* kernel, const Grid& grid, void** arguments);
 
-__device__ __forceinline__ void let_next_kernel_start() {
-#if __CUDA_ARCH__ >= 900
-  cudaTriggerProgrammaticLaunchCompletion();
-#endif
+template <class... Parameters>
+void launch(Device& device, void (*kernel)(Parameters...), const Grid& grid,
+            std::type_identity_t<Parameters>... arguments) {
+  void* addresses[] = {&arguments...};
+  launch_untyped(device, reinterpret_cast<const void*>(kernel), grid, addresses);
 }
-
-__device__ __forceinline__ void await_earlier_kernel() {
-#if __CUDA_ARCH__ >= 900
-  cudaGridDependencySynchronize();
-#endif
-}
-
-__device__ __forceinline__ i64 thread_index() { return i64(blockIdx.x) * blockDim.x + threadIdx.x; }
 
 }  // namespace jf

@@ -1,10 +1,11 @@
-// Moving field elements four at a time, and between the lanes of a warp.
+// Moving field elements in 16-byte pieces.
 #pragma once
 
 #include <cuda_pipeline_primitives.h>
 
 #include <cstdint>
 
+#include "cuda/threads.cuh"
 #include "field/element.h"
 #include "field/planes.h"
 
@@ -30,16 +31,6 @@ __device__ __forceinline__ T read(const T* address) {
 
 __device__ __forceinline__ u32 component(const uint4& v, int j) {
   return j == 0 ? v.x : j == 1 ? v.y : j == 2 ? v.z : v.w;
-}
-
-// Starts `words` words on their way to the L2 cache, on cards that can do so in one instruction.
-__device__ __forceinline__ void prefetch_block(const u32* first, int words) {
-#if __CUDA_ARCH__ >= 900
-  if (words < 8) return;
-  const uintptr_t aligned = (reinterpret_cast<uintptr_t>(first) + 15) & ~uintptr_t(15);
-  asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(aligned),
-               "r"((words - 3) / 4 * 16));
-#endif
 }
 
 // The four elements of a line that one thread of a team handles. In aligned lines they are
@@ -74,13 +65,6 @@ struct Quad {
         return at < length ? from.plane[w][start + at] : fill.word(w);
       });
     }
-  }
-
-  // The thread's quad after the team has moved on `steps` times.
-  __device__ Quad later(int steps) const {
-    Quad result = *this;
-    result.first += 4 * steps * step;
-    return result;
   }
 
   template <class E>
@@ -146,49 +130,5 @@ struct BlockMover {
     }
   }
 };
-
-template <class E>
-__device__ __forceinline__ E shuffle_up(const E& x, int distance) {
-  return E::from_words([&](int w) { return __shfl_up_sync(~0u, x.word(w), distance); });
-}
-
-// The inclusive scan over the lanes of a warp, which starts afresh at the lanes in `restarts`.
-template <class E, class Combine>
-__device__ __forceinline__ E warp_scan(E x, u32 restarts, Combine combine) {
-  const int lane = threadIdx.x % 32;
-  const int reach = lane - (31 - __clz((restarts | 1) & ~0u >> (31 - lane)));
-#pragma unroll 1
-  for (int distance = 1; distance < 32; distance *= 2) {
-    const E earlier = shuffle_up(x, distance);
-    if (distance <= reach) x = combine(earlier, x);
-  }
-  return x;
-}
-
-// Gives every lane the total of its group of neighbouring `lanes`, a power of two. The whole warp
-// must call it.
-template <class E, class Combine>
-__device__ __forceinline__ E warp_reduce(E x, int lanes, Combine combine) {
-#pragma unroll 1
-  for (int distance = lanes / 2; distance > 0; distance /= 2) {
-    x = combine(x, E::from_words([&](int w) { return __shfl_xor_sync(~0u, x.word(w), distance); }));
-  }
-  return x;
-}
-
-// The same for sums, where a team of more than a warp must be the whole block.
-template <class E>
-__device__ __forceinline__ E team_sum(E x, int team) {
-  const auto add = [](const E& a, const E& b) { return a + b; };
-  x = warp_reduce(x, min(team, 32), add);
-  if (team > 32) {
-    __shared__ E of_warp[32];
-    if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = x;
-    __syncthreads();
-    x = warp_reduce(of_warp[threadIdx.x & (team / 32 - 1)], team / 32, add);
-    __syncthreads();
-  }
-  return x;
-}
 
 }  // namespace jf

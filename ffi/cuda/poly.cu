@@ -21,7 +21,7 @@ class Deposit {
       used += length, mask &= ~0ull << (start + length);
     }
   }
-  __device__ u64 operator()(u32 x) const {
+  JF_INLINE u64 operator()(u32 x) const {
     u64 result = 0;
     JF_UNROLL
     for (int run = 0; run < kRuns; ++run) result |= u64(x & masks_[run]) << shifts_[run];
@@ -45,6 +45,9 @@ __host__ __device__ constexpr u32 bank_swizzled(u32 index) {
 struct Side {
   bool reversed;  // at the bit-reversed position
   bool staged;    // moved by a loop of its own, as the nearest step's accesses would not coalesce
+  // Where a staging thread's k-th element is, relative to its first.
+  i64 in_memory[1 << kMaxRadixBits];
+  u32 in_tile[1 << kMaxRadixBits];
 };
 
 struct TileStep : NttStep {
@@ -56,18 +59,40 @@ struct TileStep : NttStep {
 };
 
 struct Pass {
-  static constexpr int kMaxSteps = 4;
+  static constexpr int kMaxSteps = 3;
   Rows in;
-  int in_bits;
+  int in_bits, bits;
   Side source, target;
   int tile_bits, position_bits;  // the bits of an index, and those of them that are not the row's
   bool contiguous;
   Deposit of_index, of_block;
   int steps;
   TileStep step[kMaxSteps];
+
+  JF_INLINE static u32 position_of(u64 place, int bits) { return place & ~(~0ull << bits); }
+  JF_INLINE static u32 with_low_bits_reversed(u32 x, int bits) {
+    const u32 low_part = x & ~(~0u << bits);
+    return x - low_part + reverse_bits(low_part, bits);
+  }
+  // The index of the tile's i-th element in the order of the side's memory.
+  JF_INLINE u32 in_memory_order(u32 i, const Side& side) const {
+    return with_low_bits_reversed(i, side.reversed ? position_bits : 0);
+  }
+  JF_INLINE i64 row_of(u64 place) const { return place >> bits; }
+  JF_INLINE i64 source_of(u64 place) const {
+    const u32 position = position_of(place, in_bits);
+    return (in.map(row_of(place)) << in_bits) +
+           (source.reversed ? reverse_bits(position, in_bits) : position);
+  }
+  JF_INLINE i64 target_of(u64 place) const {
+    const u32 position = position_of(place, bits);
+    return target.reversed ? place - position + reverse_bits(position, bits) : place;
+  }
 };
 
-template <class F, int RadixBits>
+constexpr int kItems = 1 << kMaxRadixBits;  // of a thread
+
+template <class F>
 class Tile {
  public:
   __device__ Tile(const Ntt& p, const Pass& pass)
@@ -78,63 +103,60 @@ class Tile {
         corner_(pass.of_block(blockIdx.x)) {}
 
   __device__ void stage_in() const {
-    constexpr int kAtOnce = 16 / F::kWords;
-#pragma unroll 1
-    for (u32 first = threadIdx.x; first < 1 << pass_.tile_bits; first += kAtOnce * blockDim.x) {
-      F x[kAtOnce];
-      u32 offsets[kAtOnce];
-      JF_UNROLL
-      for (int k = 0; k < kAtOnce; ++k) {
-        const u32 index = in_memory_order(first + k * blockDim.x, pass_.source);
-        const u64 place = corner_ | pass_.of_index(index);
-        if (row_of(place) < p_.rows) x[k] = in_.get<F>(source_of(place));
-        offsets[k] = offset_of(index);
-      }
-      JF_UNROLL
-      for (int k = 0; k < kAtOnce; ++k) write(offsets[k], x[k]);
+    const Side& side = pass_.source;
+    if (!is_whole() || !pass_.in.map.identity) {
+      return for_each_place(
+          side, [&](u64 place, u32 offset) { write(offset, in_.get<F>(pass_.source_of(place))); });
     }
+    const u32 index = pass_.in_memory_order(threadIdx.x, side);
+    const Planes from = moved(in_, pass_.source_of(corner_ | pass_.of_index(index)));
+    F x[kItems];
+    JF_UNROLL
+    for (int k = 0; k < kItems; ++k) x[k] = from.get<F>(side.in_memory[k]);
+    JF_UNROLL
+    for (int k = 0; k < kItems; ++k) write(offset_of(index) ^ side.in_tile[k], x[k]);
   }
 
   __device__ void stage_out() const {
-    if (pass_.contiguous && !pass_.target.reversed &&
-        row_of(corner_ + (1 << pass_.tile_bits) - 1) < p_.rows) {
-      // The swizzle is linear, so a warp's 32 lines differ from its first by constants.
-      const u32 first = threadIdx.x / kWarp * (kWarp << RadixBits) + threadIdx.x % kWarp,
-                offset = offset_of(first);
+    const Side& side = pass_.target;
+    if (!is_whole()) {
+      for_each_place(
+          side, [&](u64 place, u32 offset) { out_.set(pass_.target_of(place), read(offset)); });
+    } else if (pass_.contiguous && !side.reversed) {  // the commonest case needs no table
+      const u32 first = threadIdx.x / kWarp * (kWarp * kItems) + threadIdx.x % kWarp;
       JF_UNROLL
-      for (int k = 0; k < 1 << RadixBits; ++k)
-        out_.set(corner_ + first + k * kWarp, read(offset ^ offset_of(k * kWarp)));
-      return;
-    }
-#pragma unroll 4
-    for (u32 i = threadIdx.x; i < 1 << pass_.tile_bits; i += blockDim.x) {
-      const u32 index = in_memory_order(i, pass_.target);
-      const u64 place = corner_ | pass_.of_index(index);
-      if (row_of(place) < p_.rows) out_.set(target_of(place), read(offset_of(index)));
+      for (int k = 0; k < kItems; ++k)
+        out_.set(corner_ + first + k * kWarp, read(offset_of(first) ^ offset_of(k * kWarp)));
+    } else {
+      const u32 index = pass_.in_memory_order(threadIdx.x, side);
+      const Planes to = moved(out_, pass_.target_of(corner_ | pass_.of_index(index)));
+      JF_UNROLL
+      for (int k = 0; k < kItems; ++k)
+        to.set(side.in_memory[k], read(offset_of(index) ^ side.in_tile[k]));
     }
   }
 
   template <int Bits>
   __device__ __forceinline__ void run_step(const TileStep& step) const {
 #pragma unroll 1
-    for (int turn = 0; turn < 1 << (RadixBits - Bits); ++turn) {
+    for (int turn = 0; turn < kItems >> Bits; ++turn) {
       const u32 number =
-          with_low_bits_reversed(turn * blockDim.x + threadIdx.x, step.reversed_bits);
+          Pass::with_low_bits_reversed(turn * blockDim.x + threadIdx.x, step.reversed_bits);
       const u32 below = number & ~(~0u << step.first_bit), index = (number - below << Bits) + below;
       const u64 place = corner_ | pass_.of_index(index);
-      const i64 row = row_of(place);
+      const i64 row = pass_.row_of(place);
       if (row >= p_.rows) continue;
-      const u32 position = position_of(place, p_.bits), offset = offset_of(index);
+      const u32 position = Pass::position_of(place, p_.bits), offset = offset_of(index);
       F x[1 << Bits];
       if (step.loads) {
-        const Planes from = moved(in_, source_of(place));
+        const Planes from = moved(in_, pass_.source_of(place));
         JF_UNROLL
         for (int j = 0; j < 1 << Bits; ++j) x[j] = from.get<F>(step.from[j]);
       } else {
         JF_UNROLL
         for (int j = 0; j < 1 << Bits; ++j) x[j] = read(offset ^ step.from[j]);
       }
-      const Planes table = moved(step.table, position_of(place, step.low_bits));
+      const Planes table = moved(step.table, step.table_start(position));
       const Planes scales = moved(
           p_.input_scales, step.scales_inputs ? p_.input_scales_start(step, row, position) : 0);
       compute_step<Bits>(
@@ -142,7 +164,7 @@ class Tile {
           [&](u32 entry) { return table.get<F>(entry); },
           [&] { return p_.twiddles<F>(step, row, position); });
       if (step.stores) {
-        const Planes to = moved(out_, target_of(place));
+        const Planes to = moved(out_, pass_.target_of(place));
         JF_UNROLL
         for (int i = 0; i < 1 << Bits; ++i) to.set(step.to[i], x[i]);
       } else {
@@ -157,6 +179,16 @@ class Tile {
   }
 
  private:
+  template <class Move>
+  __device__ void for_each_place(const Side& side, Move move) const {
+#pragma unroll 2
+    for (u32 i = threadIdx.x; i < 1 << pass_.tile_bits; i += blockDim.x) {
+      const u32 index = pass_.in_memory_order(i, side);
+      const u64 place = corner_ | pass_.of_index(index);
+      if (pass_.row_of(place) < p_.rows) move(place, offset_of(index));
+    }
+  }
+
   // Hides how the pointers were made, or the compiler would redo that for every access.
   __device__ static Planes moved(Planes planes, i64 by) {
     JF_UNROLL
@@ -167,23 +199,8 @@ class Tile {
     }
     return planes;
   }
-  __device__ static u32 position_of(u64 place, int bits) { return place & ~(~0ull << bits); }
-  __device__ static u32 with_low_bits_reversed(u32 x, int bits) {
-    const u32 low_part = x & ~(~0u << bits);
-    return x - low_part + reverse_bits(low_part, bits);
-  }
-  __device__ u32 in_memory_order(u32 i, Side side) const {
-    return with_low_bits_reversed(i, side.reversed ? pass_.position_bits : 0);
-  }
-  __device__ i64 row_of(u64 place) const { return place >> p_.bits; }
-  __device__ i64 source_of(u64 place) const {
-    const u32 position = position_of(place, pass_.in_bits);
-    return (pass_.in.map(row_of(place)) << pass_.in_bits) +
-           (pass_.source.reversed ? reverse_bits(position, pass_.in_bits) : position);
-  }
-  __device__ i64 target_of(u64 place) const {
-    const u32 position = position_of(place, p_.bits);
-    return pass_.target.reversed ? place - position + reverse_bits(position, p_.bits) : place;
+  __device__ bool is_whole() const {
+    return pass_.row_of(corner_ | pass_.of_index(~(~0u << pass_.tile_bits))) < p_.rows;
   }
   __device__ static F& at(u32 offset) {
     extern __shared__ u64 memory[];
@@ -198,10 +215,14 @@ class Tile {
   u64 corner_;
 };
 
-template <class F, int RadixBits, int MaxThreads, int MinBlocks>
-__global__ void __launch_bounds__(MaxThreads, MinBlocks)
+// 64 KiB, which every card has.
+template <class F>
+constexpr int kMaxTileBits = 15 - F::kWords;
+
+template <class F>
+__global__ void __launch_bounds__((1 << kMaxTileBits<F>) / kItems, 2)
     transform_tiles(const __grid_constant__ Ntt p, const __grid_constant__ Pass pass) {
-  const Tile<F, RadixBits> tile(p, pass);
+  const Tile<F> tile(p, pass);
   let_next_kernel_start();
   await_earlier_kernel();
   if (pass.source.staged) tile.stage_in();
@@ -209,7 +230,7 @@ __global__ void __launch_bounds__(MaxThreads, MinBlocks)
   for (int s = 0; s < pass.steps; ++s) {
     const TileStep& step = pass.step[s];
     if (!step.loads) __syncthreads();
-    for_each_index<RadixBits + 1>([&](auto bits) {
+    for_each_index<kMaxRadixBits + 1>([&](auto bits) {
       if (step.radix_bits == decltype(bits)::kValue)
         tile.template run_step<decltype(bits)::kValue>(step);
     });
@@ -225,8 +246,9 @@ __global__ void fill_power_tables(const __grid_constant__ PowerTables p) {
   const PowerTable& table = p.tables[blockIdx.y];
   const i64 at = thread_index(), line = at >> table.length_bits, copy = line / table.lines;
   if (copy >= table.copies) return;
-  table.out.set(at, power(table.ratio<F>(p.shifts, copy, line - copy * table.lines),
-                          at - (line << table.length_bits)));
+  const i64 i = at - (line << table.length_bits);
+  table.out.set(table.index(line, i),
+                power(table.ratio<F>(p.shifts, copy, line - copy * table.lines), i));
 }
 
 u64 bit_range(int first, int end) { return ~(~0ull << (end - first)) << first; }
@@ -246,6 +268,7 @@ Pass pass_over(const Ntt& p, u64 tile, bool first) {
   Pass pass{};
   static_cast<Planes&>(pass.in) = p.out;
   if (first) pass.in = p.in;
+  pass.bits = p.bits;
   pass.in_bits = first ? p.input_bits : p.bits;
   pass.source = {first ? p.input_reversed : !p.output_reversed, true};
   pass.target = {!p.output_reversed, true};
@@ -256,10 +279,10 @@ Pass pass_over(const Ntt& p, u64 tile, bool first) {
   return pass;
 }
 
-template <class F, int RadixBits>
+template <class F>
 void add_steps(Pass& pass, const Ntt& p, u64 tile, std::span<const NttStep> steps) {
   // A step can use global memory itself if a sector's three address bits are outside its digit.
-  const auto coalesces = [](const NttStep& step, Side side, int bits) {
+  const auto coalesces = [](const NttStep& step, const Side& side, int bits) {
     return (side.reversed ? bits - step.low_bits - step.radix_bits : step.low_bits) >= 3;
   };
   pass.source.staged = !coalesces(steps.front(), pass.source, pass.in_bits);
@@ -275,8 +298,8 @@ void add_steps(Pass& pass, const Ntt& p, u64 tile, std::span<const NttStep> step
     step.stores = &next == &steps.back() && !pass.target.staged;
     const bool reversed = step.loads ? pass.source.reversed : step.stores && pass.target.reversed;
     step.reversed_bits = reversed ? pass.position_bits - step.radix_bits : 0;
-    const auto offset = [&](u32 digit, bool global, Side side, int bits) {
-      if (!global) return Tile<F, RadixBits>::offset_of(digit << step.first_bit);
+    const auto offset = [&](u32 digit, bool global, const Side& side, int bits) {
+      if (!global) return Tile<F>::offset_of(digit << step.first_bit);
       return side.reversed ? reverse_bits(digit << step.low_bits, bits) : digit << step.low_bits;
     };
     for (int j = 0; j < 1 << step.radix_bits; ++j) {
@@ -286,48 +309,62 @@ void add_steps(Pass& pass, const Ntt& p, u64 tile, std::span<const NttStep> step
   }
 }
 
-template <class F, int RadixBits, int MaxThreads, int MinBlocks>
-struct Transformer {
-  static constexpr int kMaxTileBits = RadixBits + ceil_log2(MaxThreads);
-
-  static void launch_pass(Device& device, const Ntt& p, const Pass& pass, int layers) {
-    const Grid grid{ceil_div(p.rows << p.bits, i64(1) << pass.tile_bits),
-                    1 << (pass.tile_bits - RadixBits), layers, int(sizeof(F)) << pass.tile_bits};
-    launch(device, transform_tiles<F, RadixBits, MaxThreads, MinBlocks>, grid.starting_early(), p,
-           pass);
+template <class F>
+void launch_pass(Device& device, const Ntt& p, Pass pass, int layers) {
+  const int threads = (1 << pass.tile_bits) / kItems;
+  for (int k = 0; k < kItems; ++k) {  // every map from a thread's number to an address is linear
+    const u32 from = pass.in_memory_order(k * threads, pass.source),
+              to = pass.in_memory_order(k * threads, pass.target);
+    pass.source.in_memory[k] = pass.source_of(pass.of_index(from)),
+    pass.source.in_tile[k] = Tile<F>::offset_of(from);
+    pass.target.in_memory[k] = pass.target_of(pass.of_index(to)),
+    pass.target.in_tile[k] = Tile<F>::offset_of(to);
   }
+  const Grid grid{ceil_div(p.rows << p.bits, i64(1) << pass.tile_bits), threads, layers,
+                  int(sizeof(F)) << pass.tile_bits};
+  launch(device, transform_tiles<F>, grid.starting_early(), p, pass);
+}
 
-  static void transform(Device& device, Ntt& p) {
-    const int all_bits = ceil_log2(p.rows) + p.bits;
-    const int tile_bits = std::clamp(std::max(p.input_bits, all_bits - 8), RadixBits + 5,
-                                     int(lesser(kMaxTileBits, knob("JF_TILE", 20))));
-    // The passes' sizes. A pass whose digits are not lowest in memory leaves room for runs.
-    const int strided = tile_bits - knob("JF_RUN", 4),
-              last = p.output_reversed || p.input_bits <= tile_bits ? tile_bits : strided;
-    std::vector<int> sizes;
-    for (int left = p.input_bits; left > 0 || sizes.empty(); left -= sizes.back()) {
-      const int whole_steps = strided / RadixBits * RadixBits;
-      const bool enough = ceil_div(greater(left - whole_steps - last, 0), strided) ==
-                          ceil_div(greater(left - strided - last, 0), strided);
-      sizes.push_back(left <= last ? left : enough ? whole_steps : strided);
-    }
-    std::vector<int> radix_bits, ends;
-    for (const int size : sizes)
-      split_evenly(radix_bits, size, RadixBits), ends.push_back(radix_bits.size());
-    const std::vector<NttStep> steps = plan_steps(device, p, radix_bits, knob("JF_TABLED", 15));
-    int begin = 0;
-    for (const int end : ends) {
-      const bool first = begin == 0;
-      const u64 tile =
-          choose_tile(p, steps[end - 1].low_bits, steps[begin].low_bits + steps[begin].radix_bits,
-                      tile_bits, p.output_reversed || (first && !p.input_reversed));
-      Pass pass = pass_over(p, tile, first);
-      add_steps<F, RadixBits>(pass, p, tile, std::span(steps).subspan(begin, end - begin));
-      launch_pass(device, p, pass, p.in.field.degree);
-      begin = end;
-    }
+// The bits of each pass, from the top: as few passes as can be, of two whole steps where possible.
+std::vector<int> pass_sizes(const Ntt& p, int most_tile_bits) {
+  constexpr int kTwoSteps = 2 * kMaxRadixBits;
+  if (p.input_bits <= most_tile_bits) return {p.input_bits};
+  // A pass whose digits are not the lowest in memory leaves three bits of its tile for runs.
+  const int most_last = p.output_reversed ? most_tile_bits : most_tile_bits - 3;
+  const int strided_passes = ceil_div(p.input_bits - most_last, kTwoSteps);
+  std::vector<int> sizes(strided_passes, kTwoSteps);
+  sizes.push_back(std::max(p.input_bits - strided_passes * kTwoSteps, kTwoSteps));
+  sizes[0] = p.input_bits - (strided_passes - 1) * kTwoSteps - sizes.back();
+  if (sizes[0] < kMaxRadixBits - 1) sizes[1] -= kMaxRadixBits - sizes[0], sizes[0] = kMaxRadixBits;
+  return sizes;
+}
+
+template <class F>
+void transform(Device& device, Ntt& p) {
+  constexpr int kMostTabledBits = 15;  // the table stays in the caches
+  std::vector<int> radix_bits, ends;
+  for (const int size : pass_sizes(p, kMaxTileBits<F> - knob("JF_LESS", 0))) {
+    split_evenly(radix_bits, size, kMaxRadixBits);
+    ends.push_back(radix_bits.size());
   }
-};
+  const std::vector<NttStep> steps = plan_steps(device, p, radix_bits, kMostTabledBits);
+  int begin = 0;
+  for (const int end : ends) {
+    const int low = steps[end - 1].low_bits, top = steps[begin].low_bits + steps[begin].radix_bits;
+    const bool first = begin == 0, in_order = p.output_reversed || (first && !p.input_reversed);
+    // Small tiles overlap their phases better, but lines far apart in memory must be longer.
+    const int stride_bits = std::max(in_order ? low : 0, p.output_reversed ? 0 : p.bits - top);
+    const int run_bits =
+        std::min(stride_bits, stride_bits > 12 ? knob("JF_FAR", 4) : knob("JF_RUN", 3));
+    const int tile_bits =
+        std::clamp(top - low + run_bits, knob("JF_TILE", 12), int(kMaxTileBits<F>));
+    const u64 tile = choose_tile(p, low, top, tile_bits, in_order);
+    Pass pass = pass_over(p, tile, first);
+    add_steps<F>(pass, p, tile, std::span(steps).subspan(begin, end - begin));
+    launch_pass<F>(device, p, pass, p.in.field.degree);
+    begin = end;
+  }
+}
 
 }  // namespace
 
@@ -341,16 +378,7 @@ void run(Device& device, const PowerTables& p) {
 }
 
 void run(Device& device, Ntt p) {
-  with_prime(p.in.field, [&](auto prime) {
-    using F = Element<decltype(prime), 1>;
-    if constexpr (F::kWords == 1) {
-      Transformer<F, 5, 512, 2>::transform(device, p);
-    } else if (knob("JF_V", 0)) {
-      Transformer<F, 5, 256, 2>::transform(device, p);
-    } else {
-      Transformer<F, 4, 512, 2>::transform(device, p);
-    }
-  });
+  with_prime(p.in.field, [&](auto prime) { transform<Element<decltype(prime), 1>>(device, p); });
 }
 
 // A pass without steps, whose tile has the lowest and the highest bits.
@@ -360,8 +388,7 @@ void run(Device& device, const BitReverse& r) {
   static_cast<Planes&>(p.in) = r.in;
   p.out = r.out, p.rows = r.rows, p.input_bits = p.bits = r.bits;
   const u64 tile = choose_tile(p, greater(r.bits - kTileBits / 2, 0), r.bits, kTileBits, true);
-  Transformer<Element<KoalaBear, 1>, 5, 512, 2>::launch_pass(device, p, pass_over(p, tile, true),
-                                                             r.planes);
+  launch_pass<Element<KoalaBear, 1>>(device, p, pass_over(p, tile, true), r.planes);
 }
 
 }  // namespace jf

@@ -1,4 +1,5 @@
 #include "cuda/launch.cuh"
+#include "cuda/poseidon2.cuh"
 #include "handlers/poseidon2.h"
 
 namespace jf {
@@ -33,34 +34,51 @@ __global__ void __launch_bounds__(kThreads)
     return F::from_words([&](int w) { return p.in.plane[plane + w][start + offset]; });
   });
   JF_UNROLL
-  for (int i = 0; i < Hash::kRate; ++i) p.out.set(thread_index() * p.out_pitch + i, state[i]);
+  for (int i = 0; i < Hash::kRate; ++i) {
+    p.out.set(thread_index() * p.out_pitch + i, state[i]);
+    if (p.clears_next) p.out.set(thread_index() * p.out_pitch + Hash::kRate + i, F::zero());
+  }
 }
 
-// A block makes kThreads nodes of `first_level`, and their ancestors up to `last_level`.
 template <class Set, class Hash = Poseidon2<Set>, class F = typename Hash::F>
 __global__ void __launch_bounds__(kThreads)
-    compress_levels(const __grid_constant__ CompressLevels p, int first_level, int last_level) {
+    compress_level(const __grid_constant__ CompressLevels p, int level) {
   constexpr int kRate = Hash::kRate;
   let_next_kernel_start();
   await_earlier_kernel();
+  const i64 node = thread_index();
+  if (node >= p.leaves >> level) return;
+  F state[Hash::kWidth];
+  JF_UNROLL
+  for (int i = 0; i < Hash::kWidth; ++i)
+    state[i] = p.nodes.get<F>(p.child_word(level, node, i, kRate));
+  Hash::permute(state);
+  JF_UNROLL
+  for (int i = 0; i < kRate; ++i) p.finish(level, node, i, kRate, state[i]);
+}
+
+constexpr int kTopNodes = 16;
+
+// Near the top only latency counts, so each lane of a state has a thread. A block makes kTopNodes
+// nodes of `first_level`, and their ancestors up to `last_level`.
+template <class Set, class F = typename Poseidon2<Set>::F>
+__global__ void __launch_bounds__(kTopNodes* Set::kWidth)
+    compress_top(const __grid_constant__ CompressLevels p, int first_level, int last_level) {
+  constexpr int kWidth = Set::kWidth, kRate = kWidth / 2;
+  let_next_kernel_start();
+  WarpState<Set> state;
+  await_earlier_kernel();
+  const int own = threadIdx.x / kWidth, i = threadIdx.x % kWidth;
 #pragma unroll 1
-  for (int level = first_level, nodes = kThreads; level <= last_level; ++level, nodes /= 2) {
-    const i64 node = i64(blockIdx.x) * nodes + threadIdx.x;
-    const bool active = threadIdx.x < nodes && node < p.leaves >> level;
-    if (active && level > 0) {
-      F state[Hash::kWidth];
-      JF_UNROLL
-      for (int i = 0; i < Hash::kWidth; ++i) {
-        state[i] = p.nodes.get<F>(p.place(level - 1, 2 * node + i / kRate) * kRate + i % kRate);
-      }
-      Hash::permute(state);
-      JF_UNROLL
-      for (int i = 0; i < kRate; ++i) p.nodes.set(p.place(level, node) * kRate + i, state[i]);
+  for (int level = first_level, nodes = kTopNodes; level <= last_level; ++level, nodes /= 2) {
+    const i64 node = i64(blockIdx.x) * nodes + own;
+    const bool active = own < nodes && node < p.leaves >> level;
+    if (__any_sync(~0u, active)) {
+      state.lane = active ? p.nodes.get<F>(p.child_word(level, node, i, kRate)) : F::zero();
+      state.permute();
+      if (active && i < kRate) p.finish(level, node, i, kRate, state.lane);
     }
-    for (int i = 0; i < kRate && active && level == p.depth; ++i) {
-      p.nodes.set(p.spare_place(level, node) * kRate + i, F::zero());
-    }
-    if (level < last_level) __syncthreads();
+    __syncthreads();
   }
 }
 
@@ -80,15 +98,20 @@ void run(Device& device, const HashColumns& p) {
 }
 
 void run(Device& device, const CompressLevels& p) {
-  // A level that cannot fill the card takes the time of one permutation, so those share launches.
-  constexpr i64 kFewNodes = 1 << 14;
-  for (int first = lesser(1, p.depth), last; first <= p.depth; first = last + 1) {
-    last = lesser(p.leaves >> first > kFewNodes ? first : first + ceil_log2(kThreads), p.depth);
-    with_set(p.set, [&](auto set) {
-      launch(device, compress_levels<decltype(set)>,
-             grid_of(p.leaves >> first, kThreads).starting_early(), p, first, last);
-    });
-  }
+  constexpr i64 kFewNodes = 1 << 11;
+  with_set(p.set, [&](auto set) {
+    using Set = decltype(set);
+    for (int first = 1, last; first <= p.depth; first = last + 1) {
+      const i64 nodes = p.leaves >> first;
+      last = nodes > kFewNodes ? first : lesser(first + ceil_log2(kTopNodes), p.depth);
+      if (nodes > kFewNodes) {
+        launch(device, compress_level<Set>, grid_of(nodes, kThreads).starting_early(), p, first);
+      } else {
+        const Grid grid{ceil_div(nodes, kTopNodes), kTopNodes * Set::kWidth};
+        launch(device, compress_top<Set>, grid.starting_early(), p, first, last);
+      }
+    }
+  });
 }
 
 }  // namespace jf

@@ -11,9 +11,10 @@ namespace {
 constexpr int kDotBlock = 128, kMaxTeamBits = 9;
 
 // A team of 2^team_bits lanes takes `Members` segments of one group, and loads their y once.
-template <class A, class B, int Members, bool Aligned, int MinBlocks = 1, int Steps = 1>
-__global__ void __launch_bounds__(Members == 1 ? 1 << kMaxTeamBits : kDotBlock, MinBlocks)
-    dot_segments(const __grid_constant__ SegmentDot p, int ahead, int team_bits,
+template <class A, class B, int Members, bool Aligned>
+__global__ void __launch_bounds__(Members == 1 ? 1 << kMaxTeamBits : kDotBlock,
+                                  Members > 1 && A::kWords == 1 ? 7 : 1)
+    dot_segments(const __grid_constant__ SegmentDot p, int prefetched, int team_bits,
                  Divisor teams_per_group) {
   let_next_kernel_start();
   const int team = 1 << team_bits, lane = threadIdx.x & (team - 1);
@@ -29,36 +30,26 @@ __global__ void __launch_bounds__(Members == 1 ? 1 << kMaxTeamBits : kDotBlock, 
     longest = max(longest, members[m].length);
   }
 
-  if (ahead && lane == 0) {
+  JF_UNROLL
+  for (int m = 0; m < Members && prefetched && lane == 0; ++m) {
     JF_UNROLL
-    for (int m = 0; m < Members; ++m) {
-      JF_UNROLL
-      for (int w = 0; w < A::kWords; ++w)
-        prefetch_block(p.x.plane[w] + members[m].x_start,
-                       min(members[m].length, ahead * 4 * team + 3));
-    }
+    for (int w = 0; w < A::kWords; ++w)
+      prefetch_block(p.x.plane[w] + members[m].x_start, min(members[m].length, prefetched));
   }
   await_earlier_kernel();
 
   Accumulator<A, B> sums[Members];
   const int y_length = p.weighted ? longest : 0;
-  for (Quad<Aligned, int> quad(lane, team); quad.first < longest; quad.first += Steps * 4 * team) {
-    A x[Steps][Members][4];
+  for (Quad<Aligned, int> quad(lane, team); quad.first < longest; quad.first += 4 * team) {
+    A x[Members][4];
+    B y[4];
     JF_UNROLL
-    for (int s = 0; s < Steps; ++s) {
-      JF_UNROLL
-      for (int m = 0; m < Members; ++m) {
-        quad.later(s).template load<Reuse::kOnce>(x[s][m], p.x, members[m].x_start,
-                                                  members[m].length, A::zero());
-      }
+    for (int m = 0; m < Members; ++m) {
+      quad.template load<Reuse::kOnce>(x[m], p.x, members[m].x_start, members[m].length, A::zero());
     }
+    quad.template load<Reuse::kOften>(y, p.y, group.y_start, y_length, B::one());
     JF_UNROLL
-    for (int s = 0; s < Steps; ++s) {
-      B y[4];
-      quad.later(s).template load<Reuse::kOften>(y, p.y, group.y_start, y_length, B::one());
-      JF_UNROLL
-      for (int m = 0; m < Members; ++m) sums[m].add(x[s][m], y);
-    }
+    for (int m = 0; m < Members; ++m) sums[m].add(x[m], y);
   }
   JF_UNROLL
   for (int m = 0; m < Members; ++m) {
@@ -97,33 +88,27 @@ void launch_dot_segments(Device& device, const SegmentDot& p) {
                   grid_of(count, kDotBlock).starting_early(), p, Divisor(p.members));
   }
   const int one_step = ceil_log2(ceil_div(p.segment, 4));  // the team that needs only one step
+  // The first loads need not wait for the weights to be made. An extension has enough in flight.
+  const int prefetched =
+      p.repeated && p.segment >= 512 && A::kDegree == 1 ? 512 / A::kWords + 3 : 0;
   const auto with_team = [&](auto kernel, int members, int team_bits) {
     const i64 teams = ceil_div(p.members, members);
     const int block = team_bits > 5 ? 1 << team_bits : kDotBlock;
     launch(device, kernel, grid_of(p.groups * teams << team_bits, block).starting_early(), p,
-           knob("JF_AHEAD", 0), team_bits, Divisor(teams));
+           prefetched, team_bits, Divisor(teams));
   };
   if (count * p.segment < i64(1) << 21) {  // too small to fill the card: only latency counts
     return with_team(dot_segments<A, B, 1, Aligned>, 1, lesser(one_step, kMaxTeamBits));
   }
   // Eight steps outweigh the sum across the team, but an aligned team covers at least 64 bytes.
   const int team_bits = std::clamp(one_step - 3, Aligned ? 2 : 0, 5);
-  constexpr int kMembers = A::kWords == 1 ? 4 : 2;
-  if (p.members < kMembers) return with_team(dot_segments<A, B, 1, Aligned>, 1, team_bits);
-  if constexpr (A::kWords == 1 && B::kWords == 4 && Aligned) {
-    const int v = knob("JF_V", 0);
-    if (v == 1) return with_team(dot_segments<A, B, 4, Aligned, 4, 2>, 4, team_bits);
-    if (v == 2) return with_team(dot_segments<A, B, 2, Aligned, 6, 2>, 2, team_bits);
-    if (v == 3) return with_team(dot_segments<A, B, 2, Aligned, 5, 4>, 2, team_bits);
-    if (v == 4) return with_team(dot_segments<A, B, 2, Aligned, 7, 1>, 2, team_bits);
-    if (v == 5) return with_team(dot_segments<A, B, 4, Aligned, 3, 4>, 4, team_bits);
-  }
-  with_team(dot_segments<A, B, kMembers, Aligned>, kMembers, team_bits);
+  if (p.members == 1) return with_team(dot_segments<A, B, 1, Aligned>, 1, team_bits);
+  with_team(dot_segments<A, B, 2, Aligned>, 2, team_bits);
 }
 
 // A thread takes four columns, and every splits-th line of them, so that narrow matrices coalesce.
-template <class A, class B, bool Aligned, int MinBlocks = 1, int kLines = A::kWords == 1 ? 4 : 2>
-__global__ void __launch_bounds__(kDotBlock, MinBlocks)
+template <class A, class B, bool Aligned>
+__global__ void __launch_bounds__(kDotBlock, A::kWords == 1 ? 4 : 1)
     dot_columns(const __grid_constant__ ColumnDot p, Divisor quads, Divisor splits) {
   const auto [part, quad_index] = quads.split(thread_index());
   const auto [row, split] = splits.split(part);
@@ -131,6 +116,7 @@ __global__ void __launch_bounds__(kDotBlock, MinBlocks)
   const Quad<Aligned> quad(quad_index, quads.value);
   const i64 x_start = p.x.start(row), y_start = p.y.start(row);
 
+  constexpr int kLines = A::kWords == 1 ? 8 : 2;  // loads in flight
   Accumulator<A, B> sums[4];
   for (i64 first = split; first < p.depth; first += kLines * p.splits) {
     A x[kLines][4];
@@ -187,16 +173,9 @@ void run(Device& device, const ColumnDot& p) {
   with_fields(p.x.field, p.y.field, [&](auto a, auto b) {
     using A = decltype(a);
     using B = decltype(b);
-    auto kernel = pairs     ? dot_column_pairs<A, B>
-                  : aligned ? dot_columns<A, B, true>
-                            : dot_columns<A, B, false>;
-    if constexpr (A::kWords == 1 && B::kWords == 4) {
-      const int v = knob("JF_V", 0);
-      if (v == 1) kernel = dot_columns<A, B, true, 5, 6>;
-      if (v == 2) kernel = dot_columns<A, B, true, 3, 10>;
-      if (v == 3) kernel = dot_columns<A, B, true, 4, 8>;
-      if (v == 4) kernel = dot_columns<A, B, true, 3, 14>;
-    }
+    const auto kernel = pairs     ? dot_column_pairs<A, B>
+                        : aligned ? dot_columns<A, B, true>
+                                  : dot_columns<A, B, false>;
     launch(device, kernel, grid_of(p.rows * p.splits * across.value, kDotBlock), p, across,
            Divisor(p.splits));
   });

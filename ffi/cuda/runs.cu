@@ -34,7 +34,7 @@ constexpr int kAtOnce = 16, kMaxThreads = 512;
 // order. The input is read once and the output written once, zeros included.
 template <int kItems, int kKeptPlanes>
 __global__ void __launch_bounds__(kMaxThreads, 4)
-    encode_tiles(const __grid_constant__ RunLengthEncode p, int ahead, Divisor tiles,
+    encode_tiles(const __grid_constant__ RunLengthEncode p, Divisor tiles,
                  TileChain<Progress> chain) {
   if (chain.serve({}, combine)) return;
   extern __shared__ u32 kept[];
@@ -48,10 +48,6 @@ __global__ void __launch_bounds__(kMaxThreads, 4)
   const i64 start = p.keys.start(row) + begin;
   const int first = warp * kWarp * kItems + lane;
 
-  if (kItems > kAtOnce && threadIdx.x == 0 && ahead >= 0 && last >= (ahead + 1) * tile) {
-    for (int w = 0; w < p.keys.words; ++w)
-      prefetch_block(&p.keys.planes[w][start + ahead * tile], tile);
-  }
   u32 is_end = 0;  // bit k is for key first + 32 k
 #pragma unroll 1
   for (int batch = 0; batch < p.keys.words * (kItems / kAtOnce); ++batch) {
@@ -180,8 +176,7 @@ void run(Device& device, const RunLengthEncode& p) {
   const i64 tiles = ceil_div(p.keys.length, tile);
   const auto chain = TileChain<Progress>::cleared(device, p.rows * tiles, tiles == 1);
   launch(device, sparse ? encode_tiles<32, 0> : encode_tiles<16, 2>,
-         chain.grid(threads, tile * (4 * kept + 2)), p, knob("JF_AHEAD", -1), Divisor(tiles),
-         chain);
+         chain.grid(threads, tile * (4 * kept + 2)), p, Divisor(tiles), chain);
 }
 
 }  // namespace jf

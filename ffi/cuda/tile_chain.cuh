@@ -55,7 +55,7 @@ class TileChain {
         E through = warp_scan(states[k].value, restarts, combine);
         if (!(restarts & ~0u >> (31 - lane))) through = combine(carry, through);
         if (lane < ready) write(prefixes_ + (next + lane) * kPitch, through, kPrefix);
-        carry = E::from_words([&](int w) { return __shfl_sync(~0u, through.word(w), ready - 1); });
+        carry = shuffle(through, ready - 1);
         next += ready;
         if (ready < kWarp) break;
       }

@@ -11,40 +11,53 @@ struct ChallengerRows {
   Rows state, counters;  // the counters are the pending inputs and the unread outputs
 };
 
-template <class Set>
+// A whole state in one thread. cuda/poseidon2.cuh has one that is spread over a warp.
+template <class Set, class Word = u32>
+struct PrivateState {
+  using F = typename Poseidon2<Set, Word>::F;
+  F lanes[Set::kWidth];
+
+  // Calls visit(i, lane i) for the lanes that this thread holds.
+  template <class Visit>
+  JF_INLINE void for_each_lane(Visit visit) {
+    JF_UNROLL
+    for (int i = 0; i < Set::kWidth; ++i) visit(i, lanes[i]);
+  }
+  JF_KERNEL_INLINE void permute() { Poseidon2<Set, Word>::permute(lanes); }
+};
+
+template <class Set, class State = PrivateState<Set>>
 struct Challenger {
-  using Hash = Poseidon2<Set>;
-  using F = typename Hash::F;
-  static constexpr int kWidth = Hash::kWidth, kRate = Hash::kRate;
+  using F = typename State::F;
+  static constexpr int kWidth = Set::kWidth, kRate = kWidth / 2;
 
   // Inputs go straight into the state, as observing drops the outputs that they overwrite.
-  F state[kWidth];
+  State state;
   int pending, available;
 
-  JF_INLINE static Challenger load(const ChallengerRows& from, i64 row) {
-    Challenger c;
-    JF_UNROLL
-    for (int i = 0; i < kWidth; ++i) c.state[i] = from.state.get<F>(from.state.start(row) + i);
+  JF_KERNEL_INLINE void load(const ChallengerRows& from, i64 row) {
+    const i64 start = from.state.start(row);
+    state.for_each_lane([&](int i, F& lane) { lane = from.state.get<F>(start + i); });
     const u32* counters = from.counters.plane[0] + from.counters.start(row);
-    c.pending = minimum(counters[0], kRate - 1), c.available = minimum(counters[1], kRate);
-    return c;
+    pending = minimum(counters[0], kRate - 1), available = minimum(counters[1], kRate);
   }
 
-  JF_INLINE void store(const ChallengerRows& to, i64 row) const {
-    JF_UNROLL
-    for (int i = 0; i < kWidth; ++i) to.state.set(row * kWidth + i, state[i]);
-    to.counters.plane[0][2 * row] = pending, to.counters.plane[0][2 * row + 1] = available;
+  JF_KERNEL_INLINE void store(const ChallengerRows& to, i64 row) {
+    state.for_each_lane([&](int i, const F& lane) {
+      to.state.set(row * kWidth + i, lane);
+      if (i < 2) to.counters.plane[0][2 * row + i] = i == 0 ? pending : available;
+    });
   }
 
-  // Completes a state that has `inputs` new lanes, ahead of its permutation.
-  template <class Lane>
-  JF_INLINE static void pad(Lane (&lanes)[kWidth], int inputs) {
+  JF_KERNEL_INLINE void duplex() {
     if constexpr (Set::kAbsorbsLength) {
-      if (inputs == 0) return;
-      JF_UNROLL
-      for (int i = 1; i < kRate; ++i) lanes[i] = i < inputs ? lanes[i] : Lane::zero();
-      lanes[kRate] = lanes[kRate] + Lane::integer(inputs);
+      state.for_each_lane([&](int i, F& lane) {
+        if (pending > 0 && i >= pending && i < kRate) lane = F::zero();
+        if (i == kRate) lane = lane + F::integer(pending);
+      });
     }
+    state.permute();
+    pending = 0, available = kRate;
   }
 
   // Observes input(0), ..., input(inputs - 1), and then calls output(i, sample) `outputs` times.
@@ -54,39 +67,31 @@ struct Challenger {
     for (i64 observed = 0, sampled = 0;;) {
       if (observed < inputs) {
         const int count = lesser(inputs - observed, kRate - pending);
-        JF_UNROLL
-        for (int i = 0; i < kRate; ++i) {
-          if (i >= pending && i < pending + count) state[i] = input(observed + i - pending);
-        }
+        state.for_each_lane([&](int i, F& lane) {
+          if (i >= pending && i < pending + count) lane = input(observed + i - pending);
+        });
         observed += count, pending += count, available = 0;
       } else if (pending == 0) {
         const int count = lesser(outputs - sampled, available);
-        JF_UNROLL
-        for (int i = 0; i < kRate; ++i) {
-          if (i < available && i >= available - count)
-            output(sampled + available - 1 - i, state[i]);
-        }
+        state.for_each_lane([&](int i, const F& lane) {
+          if (i < available && i >= available - count) output(sampled + available - 1 - i, lane);
+        });
         sampled += count, available -= count;
       }
       if (pending < kRate && sampled == outputs) return;
-      pad(state, pending);
-      Hash::permute(state);
-      pending = 0, available = kRate;
+      duplex();
     }
   }
 
-  // A mask of the lanes whose witness, once observed, makes the low `bits` of the next sample zero.
-  template <class Lane>
-  JF_KERNEL_INLINE auto accepts(const Lane& witness, int bits) const {
-    using Word = typename Lane::Word;
-    Lane lanes[kWidth];
-    JF_UNROLL
-    for (int i = 0; i < kWidth; ++i) {
-      lanes[i] = i == pending ? witness : Lane{typename Lane::Residue(state[i].c[0])};
-    }
-    pad(lanes, pending + 1);
-    Poseidon2<Set, Word>::permute(lanes);
-    const Word sample = F::Prime::word(F::Prime::canonical(lanes[kRate - 1].c[0]), 0);
+  // A mask of the SIMD lanes whose witness, once observed, makes the low `bits` of the next sample
+  // zero. Observing and sampling once always take one permutation.
+  JF_KERNEL_INLINE auto accepts(const F& witness, int bits) const {
+    using Word = typename F::Word;
+    Challenger after = *this;
+    after.state.for_each_lane([&](int i, F& lane) { lane = i == pending ? witness : lane; });
+    ++after.pending;
+    after.duplex();
+    const Word sample = F::Prime::word(F::Prime::canonical(after.state.lanes[kRate - 1].c[0]), 0);
     return mask_equal(sample & Word(u32((u64(1) << bits) - 1)), Word(0u));
   }
 };

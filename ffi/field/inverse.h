@@ -76,6 +76,11 @@ JF_INLINE E inverse_given(const E& x, const typename E::Base& inverse_of_norm) {
   }
 }
 
+template <class E>
+JF_INLINE E inverse(const E& x) {
+  return inverse_given(x, fermat_inverse(norm(x)));
+}
+
 // Montgomery's trick: calls put(i, 1 / get(i)) for i < count <= N, at three products each and one
 // call of `invert` on their product, from which zeros are left out.
 template <class F, int N, class Get, class Put, class Invert>

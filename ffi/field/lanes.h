@@ -63,35 +63,22 @@ JF_INLINE constexpr u64 multiply_low(u64 a, u64 b) { return multiply_wide(low(a)
 
 JF_INLINE u64 multiply_low_add(u64 a, u64 b, u64 c) { return multiply_add(low(a), low(b), c); }
 
-// a + b + Constant. A GPU runs a sum of three on its adder, but may give one of two to its
-// multiplier.
-template <u32 Constant>
-JF_INLINE u32 add_three(u32 a, u32 b) {
-#ifdef __CUDA_ARCH__
-  asm("{.reg .u32 t; add.u32 t, %0, %2; add.u32 %0, t, %1;}" : "+r"(a) : "r"(b), "n"(Constant));
-  return a;
-#else
-  return a + b + Constant;
-#endif
-}
-
-// x * Factor + sum. On a GPU, shifts for a power of two spare the multiplier, which is the busier.
-template <u32 Factor>
-JF_INLINE u64 scale_and_add(u32 x, u64 sum) {
-#ifdef __CUDA_ARCH__
-  if constexpr (Factor > 1 && (Factor & (Factor - 1)) == 0) {
-    asm("{.reg .u64 t; cvt.u64.u32 t, %1; shl.b64 t, t, %2; add.u64 %0, t, %0;}"
-        : "+l"(sum)
-        : "r"(x), "r"(31 - __clz(Factor)));
-    return sum;
-  }
-#endif
-  return multiply_wide(x, Factor) + sum;
-}
-
 // Takes `modulus` off the high half if it fits.
 JF_INLINE constexpr u64 trim_high(u64 x, u32 modulus) {
   return join(low(x), minimum(high(x), high(x) - modulus));
+}
+
+// For constants.
+JF_INLINE constexpr u64 product_modulo(u64 a, u64 b, u64 modulus) {
+  return (unsigned __int128)a * b % modulus;
+}
+
+JF_INLINE constexpr u64 power_modulo(u64 x, u64 exponent, u64 modulus) {
+  u64 result = 1;
+  for (; exponent; exponent /= 2, x = product_modulo(x, x, modulus)) {
+    if (exponent % 2) result = product_modulo(result, x, modulus);
+  }
+  return result;
 }
 
 // The lowest `bits` bits of x in reverse order. x has no others.

@@ -38,8 +38,7 @@ struct Montgomery {
   }
   template <class Word>
   JF_INLINE static Word add(Word a, Word b) {
-    const Word excess = add_three<0 - P>(a, b);
-    return minimum(excess, excess + Word(P));
+    return trim(a + b);
   }
   template <class Word>
   JF_INLINE static Word subtract(Word a, Word b) {
@@ -62,27 +61,25 @@ struct Montgomery {
     return reduce(multiply_wide(a, b));
   }
 
+  // offset + x / 2^Bits, given x's low word and x >> Bits, as a number that is less than p below
+  // offset + (x >> Bits). If 2^Bits divides p - 1, then 1 / 2^Bits = -(p - 1) / 2^Bits.
+  template <int Bits, class Word>
+  JF_INLINE static Word halved_loosely(Word low_bits, Word shifted, Word offset = Word(P)) {
+    static_assert((P - 1) % (1u << Bits) == 0);
+    return (low_bits & Word((1u << Bits) - 1)) * Word(0 - (P >> Bits)) + (shifted + offset);
+  }
+
   // A root of unity of order 32, as an integer.
   static constexpr u64 kRoot32 = [] {
-    const auto power = [](u64 x, u32 exponent) {
-      u64 result = 1;
-      for (; exponent; exponent /= 2, x = x * x % P)
-        result = exponent % 2 ? result * x % P : result;
-      return result;
-    };
     u64 non_square = 2;
-    while (power(non_square, (P - 1) / 2) == 1) ++non_square;
-    return power(non_square, (P - 1) / 32);
+    while (power_modulo(non_square, (P - 1) / 2, P) == 1) ++non_square;
+    return power_modulo(non_square, (P - 1) / 32, P);
   }();
 
   // (a - b) * kRoot32^Exponent by Shoup's method, which takes any 32-bit factor.
   template <int Exponent, class Word>
   JF_INLINE static Word rotated_difference(Word a, Word b) {
-    constexpr u64 kFactor = [] {
-      u64 factor = 1;
-      for (int i = 0; i < Exponent; ++i) factor = factor * kRoot32 % P;
-      return factor;
-    }();
+    constexpr u64 kFactor = power_modulo(kRoot32, Exponent, P);
     const Word x = a - b + Word(P);
     const Word quotient = high(multiply_wide(x, Word(u32((kFactor << 32) / P))));
     return trim(x * Word(u32(kFactor)) - quotient * Word(P));

@@ -5,18 +5,55 @@
 
 namespace jf {
 
+// The k < 32 with x * 2^k = `product` modulo the prime, or -1.
+template <class Prime>
+constexpr int doublings(u64 x, u64 product) {
+  for (int k = 0; k < 32; ++k, x = product_modulo(x, 2, Prime::kModulus)) {
+    if (x == product) return k;
+  }
+  return -1;
+}
+
+// SP1's internal layer is s[i] = (sum ± 2^k s[i]) / 2^32. Dividing by 2^24 instead needs only
+// narrow multiplications, and leaves the state 2^8 times too large after each round.
+template <class Set>
+constexpr bool kDrifts = [] {
+  using Prime = typename Set::Prime;
+  bool fits = Prime::kWords == 1 && Prime::kModulus % (1 << 24) == 1 && Set::kSboxDegree == 3 &&
+              Prime::encode(Set::kScale) == 1 && Set::kDiagonal[0] == Prime::kModulus - 2;
+  for (int i = 1; i < Set::kWidth; ++i) fits &= u32(doublings<Prime>(1, Set::kDiagonal[i])) < 16;
+  return fits;
+}();
+
+// In stored form.
 template <class Set>
 struct RoundConstants {
   using Prime = typename Set::Prime;
-  typename Prime::template Residue<u32> full[Set::kFullRounds][Set::kWidth] = {},
-                                        partial[Set::kPartialRounds] = {};
+  using Stored = typename Prime::template Residue<u32>;
+  Stored full[Set::kFullRounds][Set::kWidth] = {}, partial[Set::kPartialRounds] = {};
+  Stored scaled_diagonal[Set::kWidth] = {};
+  // With a state that is d times too large, the S-box's result is too for the input m * x + c,
+  // where m^3 = 1 / d^2 and c is the round constant times m * d.
+  Stored drift_factor[Set::kPartialRounds] = {}, drift_offset[Set::kPartialRounds] = {};
+  Stored undo_drift = 0;
 
   constexpr RoundConstants() {
-    for (int round = 0; round < Set::kFullRounds; ++round) {
-      for (int i = 0; i < Set::kWidth; ++i) full[round][i] = Prime::encode(Set::kFull[round][i]);
+    constexpr u64 p = Prime::kModulus;
+    for (int i = 0; i < Set::kWidth; ++i) {
+      scaled_diagonal[i] = Prime::encode(product_modulo(Set::kDiagonal[i], Set::kScale, p));
+      for (int round = 0; round < Set::kFullRounds; ++round)
+        full[round][i] = Prime::encode(Set::kFull[round][i]);
     }
+    u64 drift = 1;
     for (int round = 0; round < Set::kPartialRounds; ++round) {
       partial[round] = Prime::encode(Set::kPartial[round]);
+      if constexpr (kDrifts<Set>) {
+        const u64 m = power_modulo(power_modulo(drift, p - 3, p), (2 * p - 1) / 3, p);
+        drift_factor[round] = Prime::encode(m);
+        drift_offset[round] = Prime::encode(Prime::encode(Set::kPartial[round] * m % p * drift));
+        drift = (drift << 8) % p;
+        undo_drift = Prime::encode(power_modulo(drift, p - 2, p));
+      }
     }
   }
 };
@@ -36,18 +73,19 @@ class Poseidon2 {
   using State = F[kWidth];
 
   JF_KERNEL_INLINE static void permute(State& s) {
+    mix_external(s);
     JF_NO_UNROLL
-    for (int round = 0; round <= Set::kFullRounds; ++round) {
-      mix_external(s);
-      if (round == Set::kFullRounds) break;
+    for (int round = 0; round < Set::kFullRounds; ++round) {
       if (round == Set::kFullRounds / 2) partial_rounds(s);
       JF_UNROLL
       for (int i = 0; i < kWidth; ++i)
         s[i] = sbox(s[i] + constant(kRoundConstants<Set>.full[round][i]));
+      mix_external(s);
     }
   }
 
-  // Overwrites the first lanes with each chunk of element(0), ..., element(count - 1) in turn.
+  // Overwrites the first lanes with each chunk of `count` elements in turn. element(first, i) is
+  // element i of the chunk that starts at `first`.
   template <class ElementAt>
   JF_KERNEL_INLINE static void hash(State& s, i64 count, ElementAt element) {
     JF_UNROLL
@@ -62,15 +100,6 @@ class Poseidon2 {
     }
   }
 
- private:
-  using Residue = typename F::Residue;
-  using Wide = WideOf<Word>;
-
-  template <class Stored>
-  JF_INLINE static F constant(Stored stored) {
-    return {Residue(stored)};
-  }
-
   JF_INLINE static F sbox(const F& x) {
     static_assert(Set::kSboxDegree == 3 || Set::kSboxDegree == 7);
     // One factor of a Montgomery product may be left below 2p.
@@ -83,6 +112,28 @@ class Poseidon2 {
     };
     const F cube = times_square(x, x);
     return Set::kSboxDegree == 3 ? cube : times_square(x, cube);
+  }
+
+  // x * Factor for a constant, in the cheapest way.
+  template <u64 Factor>
+  JF_INLINE static F times(const F& x) {
+    constexpr int kHalvings = kIsMontgomery ? doublings<Prime>(Factor, 1) : -1;
+    if constexpr (Factor == 1) {
+      return x;
+    } else if constexpr (Factor <= 4) {
+      const F half = times<Factor / 2>(x);
+      return Factor % 2 ? half + half + x : half + half;
+    } else if constexpr (kHalvings > 0 && (kModulus - 1) % (u64(1) << (kHalvings & 31)) == 0) {
+      return {Prime::trim(Prime::template halved_loosely<kHalvings>(x.c[0], x.c[0] >> kHalvings))};
+    } else {
+      return x * F::integer(Factor);
+    }
+  }
+
+ private:
+  template <class Stored>
+  JF_INLINE static F constant(Stored stored) {
+    return {typename F::Residue(stored)};
   }
 
   // The circulant (2, 3, 1, 1) on each four lanes, and then each lane gains its column's sum.
@@ -101,54 +152,39 @@ class Poseidon2 {
     for (int i = 0; i < kWidth; ++i) s[i] = s[i] + sums[i % 4];
   }
 
-  // If the scale is 2^-32 and the diagonal is small, the internal layer of a 31-bit field is one
-  // Montgomery reduction of a number below 2^48. That leaves less than p + 2^16, which is reduced
-  // enough for the next round.
-  static constexpr bool kScaleIsReduction = [] {
-    bool small = kIsMontgomery && Prime::encode(Set::kScale) == 1;
-    for (int i = 1; i < kWidth; ++i) small &= Set::kDiagonal[i] <= 1 << 15;
-    return small && kModulus - Set::kDiagonal[0] <= 1 << 15;
-  }();
-
   JF_KERNEL_INLINE static void partial_rounds(State& s) {
+    const auto& constants = kRoundConstants<Set>;
     JF_NO_UNROLL
     for (int round = 0; round < Set::kPartialRounds; ++round) {
-      s[0] = sbox(s[0] + constant(kRoundConstants<Set>.partial[round]));
-      if constexpr (kScaleIsReduction) {
-        mix_internal_by_reduction(s);
+      if constexpr (kDrifts<Set>) {
+        const auto offset = WideOf<Word>(constants.drift_offset[round]);
+        s[0] = sbox(
+            {Prime::reduce(multiply_add(s[0].c[0], Word(constants.drift_factor[round]), offset))});
+        mix_internal_drifting(s);
       } else {
+        s[0] = sbox(s[0] + constant(constants.partial[round]));
         mix_internal(s);
       }
     }
-    if constexpr (kScaleIsReduction) {
+    if constexpr (kDrifts<Set>) {
       JF_UNROLL
-      for (int i = 1; i < kWidth; ++i) s[i].c[0] = Prime::trim(s[i].c[0]);
+      for (int i = 0; i < kWidth; ++i) s[i] = s[i] * constant(constants.undo_drift);
     }
   }
 
-  JF_INLINE static void mix_internal_by_reduction(State& s) {
-    const auto widen = [](Word x) { return join(x, Word(0u)); };
-    Wide sum = widen(s[kWidth - 2].c[0] + s[kWidth - 1].c[0]);
+  // Lanes stay below 2p + 2^24, which a word holds, and which one more product reduces.
+  JF_INLINE static void mix_internal_drifting(State& s) {
+    auto sum = join(s[0].c[0], Word(0u));
     JF_UNROLL
-    for (int i = kWidth - 4; i >= 0; i -= 2) sum = sum + widen(s[i].c[0] + s[i + 1].c[0]);
+    for (int i = 1; i < kWidth; ++i) sum = sum + join(s[i].c[0], Word(0u));
+    const Word of_sum =
+        Prime::template halved_loosely<24>(low(sum), low(sum >> 24), Word(u32(2 * kModulus)));
+    s[0].c[0] = Word(u32(kModulus)) - s[0].c[0];
     for_each_index<kWidth>([&](auto index) {
       constexpr int i = decltype(index)::kValue;
-      constexpr u32 kFactor = i == 0 ? kModulus - Set::kDiagonal[0] : Set::kDiagonal[i];
-      const Word x = i == 0 ? Word(u32(kModulus)) - s[0].c[0] : s[i].c[0];
-      s[i].c[0] = Prime::reduce_loosely(scale_and_add<kFactor>(x, sum));
+      constexpr int kBits = 24 - doublings<Prime>(1, i == 0 ? 2 : Set::kDiagonal[i]);
+      s[i].c[0] = Prime::template halved_loosely<kBits>(s[i].c[0], s[i].c[0] >> kBits, of_sum);
     });
-    s[0].c[0] = Prime::trim(s[0].c[0]);
-  }
-
-  template <u64 Factor>
-  JF_INLINE static F times(const F& x) {
-    if constexpr (Factor == 1) {
-      return x;
-    } else if constexpr (Factor <= (kIsMontgomery ? 2 : 4)) {
-      return times<Factor / 2>(x) + times<Factor - Factor / 2>(x);
-    } else {
-      return x * F::integer(Factor);
-    }
   }
 
   // s[i] = scale * (sum + diagonal[i] * s[i])
@@ -159,8 +195,9 @@ class Poseidon2 {
     for_each_index<kWidth>([&](auto index) {
       constexpr int i = decltype(index)::kValue;
       constexpr u64 kFactor = Set::kDiagonal[i], kNegated = kModulus - kFactor;
-      s[i] = times<Set::kScale>(kFactor < kNegated ? sum + times<kFactor>(s[i])
-                                                   : sum - times<kNegated>(s[i]));
+      constexpr bool kIsNegative = kNegated <= 4 || doublings<Prime>(kNegated, 1) > 0;
+      s[i] = times<Set::kScale>(kIsNegative ? sum - times<kNegated>(s[i])
+                                            : sum + times<kFactor>(s[i]));
     });
   }
 };

@@ -50,6 +50,7 @@ class Call {
   void run(Device& device) const;
 
   i64 rows() const { return rows_; }  // of the flattened batch
+  int num_results() const { return results_.size(); }
   int num_operands() const { return operands_.size(); }
   const Array& operand(size_t index, size_t core_rank) const;
   const Array& result(size_t index, size_t core_rank) const;

@@ -15,10 +15,11 @@ struct Exchange {
   Rows inputs, outputs;
   i64 rows;
 
-  template <class Set>
+  template <class AnyChallenger>
   JF_KERNEL_INLINE void compute(i64 row) const {
-    using F = typename Challenger<Set>::F;
-    auto challenger = Challenger<Set>::load(before, row);
+    using F = typename AnyChallenger::F;
+    AnyChallenger challenger;
+    challenger.load(before, row);
     const i64 start = inputs.start(row);
     challenger.exchange(
         inputs.length, [&](i64 i) { return inputs.get<F>(start + i); }, outputs.length,

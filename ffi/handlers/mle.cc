@@ -28,7 +28,7 @@ int variables_in_pass(int variables, i64 entries_per_point) {
   const int most = std::clamp(std::max((work + 1) / 2, work - 8), 3, 11);
   const int passes = ceil_div(variables, most);
   // Long segments are cheaper, but a GPU needs thousands of them.
-  const int least = work > (getenv("JF_WORK") ? 27 : 24) ? most : most - 1;
+  const int least = work > 24 ? most : most - 1;
   return passes <= 1 ? variables : std::max<int>(ceil_div(variables, passes), least);
 }
 

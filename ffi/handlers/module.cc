@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "handlers/call.h"
+#include "handlers/sumcheck.h"
 #include "handlers/xla.h"
 
 namespace {
@@ -51,6 +52,9 @@ std::vector<std::string> simd_levels() {
 JF_DEFINE_MODULE(JF_MODULE) {
 #ifdef JF_CUDA
   module.attr("entry_point") = nanobind::capsule(jf::cuda_entry_point());
+  module.def("load_generated", [](jf::i64 key, int architecture, nanobind::bytes cubin) {
+    jf::load_generated(key, architecture, cubin.data());
+  });
 #else
   module.attr("entry_point") = nanobind::capsule(jf::cpu_entry_point());
 #endif

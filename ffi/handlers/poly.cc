@@ -19,7 +19,7 @@ std::vector<NttStep> plan(Device& device, Ntt& p, const std::vector<int>& radix_
   const auto root_of_order = [&](int bits) { return power(root, u64(1) << (p.bits - bits)); };
   PowerTables tables{p.in.field.base(), p.shift};
   const auto add = [&](const F& base, u64 shift_exponent, i64 first_line, i64 lines,
-                       int length_bits) {
+                       int length_bits, bool grouped = false) {
     require(tables.count < PowerTables::kMaxTables, "too many tables");
     PowerTable& table = tables.tables[tables.count++];
     table = {{},
@@ -28,8 +28,10 @@ std::vector<NttStep> plan(Device& device, Ntt& p, const std::vector<int>& radix_
              first_line,
              lines,
              length_bits,
-             shift_exponent ? p.shifts : 1};
-    return table.out = device.allocate_rows(tables.field, table.copies, table.size());
+             shift_exponent ? p.shifts : 1,
+             grouped};
+    return table.out = device.allocate_rows(tables.field, table.copies,
+                                            greater(table.size(), grouped * lines * kTwiddleGroup));
   };
   const int low = p.bits / 2, high = p.bits - low;
   p.root_powers = {add(root, 0, 1, 1, low), add(power(root, 1 << low), 0, 1, 1, high), low, high};
@@ -53,7 +55,7 @@ std::vector<NttStep> plan(Device& device, Ntt& p, const std::vector<int>& radix_
       constexpr int kLeastUses = 16;  // of each entry, for a table to repay its making
       const bool tabled = top <= most_tabled_bits && (p.rows << (p.bits - top)) >= kLeastUses;
       step.twiddles = tabled ? NttStep::kTabled : NttStep::kGenerated;
-      if (tabled) step.table = add(root_of_order(top), 0, 0, 1 << bits, step.low_bits);
+      if (tabled) step.table = add(root_of_order(top), 0, 0, 1 << bits, step.low_bits, true);
     }
     const F own = root_of_order(bits), fixed = power(F::integer(F::Prime::kRoot32), 32 >> bits);
     int multiple = 1;

@@ -11,15 +11,24 @@ namespace jf {
 
 constexpr int kMaxRadixBits = 5;
 
+// A step's twiddles lie in groups of this many neighbouring positions, so that those of one
+// position are a constant distance apart.
+constexpr int kTwiddleGroup = 32;
+
 // Geometric sequences: entry (line, i) is (root^(first_line + line) * shift^shift_exponent)^i.
 struct PowerTable {
   Planes out;
   u64 root, shift_exponent;
   i64 first_line, lines;
   int length_bits;
-  i64 copies;  // one for each shift, if the table depends on it
+  i64 copies;    // one for each shift, if the table depends on it
+  bool grouped;  // as a step's twiddles are, or else line by line
 
   JF_INLINE i64 size() const { return lines << length_bits; }
+  JF_INLINE i64 index(i64 line, i64 i) const {
+    return grouped ? (i / kTwiddleGroup * lines + line) * kTwiddleGroup + i % kTwiddleGroup
+                   : (line << length_bits) + i;
+  }
 
   template <class F>
   JF_INLINE F ratio(const Planes& shifts, i64 copy, i64 line) const {
@@ -53,10 +62,15 @@ struct NttStep {
   int low_bits, radix_bits;  // the digit is bits [low_bits, low_bits + radix_bits) of the position
   bool scales_inputs;        // by a row of Ntt::input_scales
   enum { kNone, kTabled, kGenerated } twiddles;
-  Planes table;  // [output, position below the digit]
+  Planes table;
   // The small transform has a fixed root. That of the call is a power of it, which only permutes
   // the inputs: input j is the element whose digit is sources[j].
   unsigned char sources[1 << kMaxRadixBits];
+
+  JF_INLINE u32 table_start(u32 position) const {
+    const u32 below = position & ~(~0u << low_bits), in_group = below % kTwiddleGroup;
+    return ((below - in_group) << radix_bits) + in_group;
+  }
 };
 
 struct Ntt {
@@ -160,7 +174,7 @@ JF_INLINE void compute_step(const NttStep& step, F (&x)[1 << Bits], Scale scale,
     });
   };
   if (step.twiddles == NttStep::kTabled) {
-    times([&](int k) __attribute__((always_inline)) { return tabled(u32(k) << step.low_bits); });
+    times([&](int k) __attribute__((always_inline)) { return tabled(k * kTwiddleGroup); });
   } else {
     Ntt::Twiddles<F> next = generated();
     x[0] = x[0] * next.first;

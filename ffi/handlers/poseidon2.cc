@@ -41,9 +41,14 @@ JF_HANDLER(merkle_commit) {
   require(height == i64(1) << depth, "the height must be a power of two");
   require(out.field == in.field.base() && out.core[0] == 2 * height && out.core[1] == id.width / 2,
           "the result is no tree");
-  run(device,
-      HashColumns{
-          id.set, {in.rows, in.field}, out.rows, call.rows(), in.core[0], height, id.width});
+  run(device, HashColumns{id.set,
+                          {in.rows, in.field},
+                          out.rows,
+                          call.rows(),
+                          in.core[0],
+                          height,
+                          id.width,
+                          height == 1});
   run(device, CompressLevels{id.set, out.rows, call.rows() * height, depth});
 }
 

@@ -37,7 +37,8 @@ struct HashColumns {
   FieldRows in;
   Planes out;
   i64 rows, length, height;
-  int out_pitch;  // words from one digest to the next
+  int out_pitch;             // words from one digest to the next
+  bool clears_next = false;  // the digest after each, for trees that are only a leaf
 
   JF_INLINE i64 coefficients() const { return length * in.field.degree; }
 
@@ -63,8 +64,18 @@ struct CompressLevels {
   int depth;
 
   JF_INLINE static i64 place(int level, i64 node) { return ((2 * node + 1) << level) - 1; }
-  // The last digest of a tree is no node, and is set to zero.
-  JF_INLINE static i64 spare_place(int depth, i64 tree) { return ((tree + 1) << (depth + 1)) - 1; }
+
+  // Where lane i of a node's input lies.
+  JF_INLINE static i64 child_word(int level, i64 node, int i, int rate) {
+    return place(level - 1, 2 * node + i / rate) * rate + i % rate;
+  }
+
+  // Writes element i of a node. With a root, it clears the tree's last digest, which is no node.
+  template <class F>
+  JF_INLINE void finish(int level, i64 node, int i, int rate, const F& value) const {
+    nodes.set(place(level, node) * rate + i, value);
+    if (level == depth) nodes.set((place(level, node) + (i64(1) << level)) * rate + i, F::zero());
+  }
 };
 void run(Device&, const CompressLevels&);
 

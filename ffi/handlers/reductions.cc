@@ -8,7 +8,12 @@ namespace jf {
 
 SegmentDot::SegmentDot(const FieldRows& x, const FieldRows& y, Weights weights, i64 rows,
                        i64 segment, const Planes& out)
-    : x(x), y(y), out(out), segment(segment), weighted(weights != Weights::kOnes) {
+    : x(x),
+      y(y),
+      out(out),
+      segment(segment),
+      weighted(weights != Weights::kOnes),
+      repeated(weights == Weights::kRepeated) {
   require(segment >= 1 && segment <= kMaxSegment, "segment length out of range");
   segments = greater(ceil_div(x.length, segment), 1);
   rows_per_run_ = weighted ? rows_sharing(y.map, rows) : rows;

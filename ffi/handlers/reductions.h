@@ -21,7 +21,7 @@ struct SegmentDot {
   Planes out;
   int segment;
   i64 segments;  // in a row
-  bool weighted;
+  bool weighted, repeated;
 
   // The segments form groups whose members all meet the same part of y, to be loaded once.
   i64 groups, members;

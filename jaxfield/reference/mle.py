@@ -35,7 +35,7 @@ def _eq_table(point: Elements, length: int) -> Elements:
     return outer(high, _eq_at_indices(point[split:], 1 << low_bits), length)
 
 
-def _extend(table: Elements, length: int, padding: Elements | None = None) -> Elements:
+def extend(table: Elements, length: int, padding: Elements | None = None) -> Elements:
     fill = Elements.full(table.field, 0) if padding is None else padding.astype(table.field)
     missing = (*table.shape[:-1], length - table.shape[-1])
     return concatenate([table, fill[..., None].broadcast_to(missing)])
@@ -56,7 +56,7 @@ def eq(a: Elements, b: Elements) -> Elements:
 
 
 def append_zeros(point: Elements, zeros: int) -> Elements:
-    return _extend(point, point.shape[0] + zeros) if zeros else point
+    return extend(point, point.shape[0] + zeros) if zeros else point
 
 
 def evaluate(mle: Elements, point: Elements, *, zeros: int) -> Elements:
@@ -72,7 +72,7 @@ def fix_last_variables(mle: Elements, point: Elements) -> Elements:
     *batch, entries = mle.shape
     segment = max(min(1 << point.shape[0], entries), 1)
     segments = -(-entries // segment)
-    whole = _extend(mle, segments * segment)
+    whole = extend(mle, segments * segment)
     return vecdot(whole.reshape(*batch, segments, segment), _eq_table(point, segment))
 
 
@@ -86,7 +86,7 @@ def bind(
     interpolate: bool,
 ) -> Elements:
     """Combines the entries in pairs (a, b): neighbours, or else one from each half."""
-    whole = _extend(mle, 2 * pairs, padding)
+    whole = extend(mle, 2 * pairs, padding)
     if neighbours:
         a, b = whole[..., 0::2], whole[..., 1::2]
     else:

@@ -1,0 +1,83 @@
+// A Poseidon2 state with one lane in each thread. It does several times the work of a state in one
+// thread, in a third of the time.
+#pragma once
+
+#include "cuda/threads.cuh"
+#include "field/poseidon2.h"
+
+namespace jf {
+
+// Each Set::kWidth neighbouring threads hold one state, and the whole warp permutes together.
+template <class Set>
+struct WarpState {
+  using Hash = Poseidon2<Set>;
+  using F = typename Hash::F;
+  static constexpr int kWidth = Set::kWidth;
+
+  F lane;
+
+  // Threads that read different constants take turns, so read them all ahead of time.
+  __device__ WarpState() : diagonal_{kRoundConstants<Set>.scaled_diagonal[index()]} {
+    JF_UNROLL
+    for (int round = 0; round < Set::kFullRounds; ++round)
+      constants_[round] = {kRoundConstants<Set>.full[round][index()]};
+  }
+
+  template <class Visit>
+  __device__ __forceinline__ void for_each_lane(Visit visit) {
+    visit(index(), lane);
+  }
+
+  __device__ __forceinline__ void permute() {
+    mix_external();
+    JF_UNROLL
+    for (int round = 0; round < Set::kFullRounds; ++round) {
+      if (round == Set::kFullRounds / 2) partial_rounds();
+      lane = Hash::sbox(lane + constants_[round]);
+      mix_external();
+    }
+  }
+
+ private:
+  __device__ static int index() { return threadIdx.x % kWidth; }
+
+  // From the lane `steps` further round its group of four.
+  __device__ static F from_group(const F& x, int steps) {
+    return shuffle(x, (threadIdx.x & ~3) | ((threadIdx.x + steps) & 3));
+  }
+
+  // The sum over the lanes at this one's place in every group.
+  __device__ static F across_groups(const F& x) {
+    const F pair = x + shuffle(x, threadIdx.x ^ 4);
+    if constexpr (kWidth == 8) return pair;
+    static_assert(kWidth == 8 || kWidth == 16);
+    return pair + (shuffle(x, threadIdx.x ^ 8) + shuffle(x, threadIdx.x ^ 12));
+  }
+
+  __device__ __forceinline__ void mix_external() {
+    const F next = from_group(lane, 1), both = lane + next;
+    const F mixed = (both + both) + (next + (from_group(lane, 2) + from_group(lane, 3)));
+    lane = mixed + across_groups(mixed);
+  }
+
+  // Every thread follows lane 0 itself, so that the S-box overlaps the sum of the other lanes.
+  __device__ __forceinline__ void partial_rounds() {
+    F first = shuffle(lane, threadIdx.x - index());
+    const F first_diagonal = {kRoundConstants<Set>.scaled_diagonal[0]};
+#pragma unroll 2
+    for (int round = 0; round < Set::kPartialRounds; ++round) {
+      const F own = index() == 0 ? F::zero() : Hash::template times<Set::kScale>(lane);
+      const F others =
+          across_groups((own + from_group(own, 1)) + (from_group(own, 2) + from_group(own, 3)));
+      first = Hash::sbox(first + F{kRoundConstants<Set>.partial[round]});
+      const F sum = others + Hash::template times<Set::kScale>(first);
+      first = sum + first * first_diagonal;
+      lane = sum + lane * diagonal_;
+    }
+    if (index() == 0) lane = first;
+  }
+
+  F diagonal_, constants_[Set::kFullRounds];
+};
+
+}  // namespace jf

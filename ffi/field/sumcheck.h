@@ -1,0 +1,112 @@
+// The parts of a sumcheck that every back end shares. A round sums the program over all pairs of
+// neighbouring entries (a, b), at a + t * (b - a) for t = 0, 1, ..., degree.
+#pragma once
+
+#include "field/challenger.h"
+#include "field/program.h"
+
+namespace jf {
+
+constexpr int kMaxPoints = 17;
+
+// The weight eq(eq_point, pair) is a factor for the pair's chunk, times one for its place there.
+constexpr int kChunkBits = 8, kChunk = 1 << kChunkBits;
+
+struct Sumcheck {
+  Columns columns;
+  Parameters parameters;
+  i64 rows;
+  int variables, points;
+  int rounds;  // all of them, or 1 for a round polynomial without a transcript
+  bool proves;
+  Rows interpolation;  // [coefficient, point]: the inverse of the points' Vandermonde matrix
+  Rows eq_point;       // of length 0 if there is none
+  ChallengerRows before, after;
+
+  // Results and scratch, in the extension, with one row for each row of the batch.
+  Rows polynomials, point, evaluations;
+  Rows weights;
+  Rows eq_scale;  // eq of the variables that are bound
+  Rows partials;  // [point, part] of a round's sums
+  Rows bound[2];  // the columns after an even and an odd number of bindings
+
+  JF_INLINE bool has_eq() const { return eq_point.length > 0; }
+  JF_INLINE int coefficients() const { return points + has_eq(); }
+  JF_INLINE int pair_bits(int round) const { return variables - 1 - round; }
+  JF_INLINE int chunk_bits(int round) const { return greater(pair_bits(round) - kChunkBits, 0); }
+
+  // Where the columns lie after `bindings` bindings. The last binding gives the evaluations.
+  JF_INLINE Rows after_bindings(int bindings) const {
+    return bindings == variables ? evaluations : bound[bindings % 2];
+  }
+
+  template <class E>
+  JF_INLINE E challenge(i64 row, int round) const {
+    return point.get<E>(row * variables + variables - 1 - round);
+  }
+
+  // A row of weights has each round's table of places, and then the table of k-bit chunks at 2^k.
+  JF_INLINE i64 place_weights(i64 row, int round) const {
+    return row * weights.length + round * kChunk;
+  }
+  JF_INLINE i64 chunk_weights(i64 row, int round) const {
+    return place_weights(row, rounds) + (i64(1) << chunk_bits(round));
+  }
+
+  template <class E>
+  JF_INLINE void make_weight(i64 row, i64 entry) const {
+    const int round = lesser(entry >> kChunkBits, rounds);
+    const i64 index = entry - round * kChunk;
+    const int first = round < rounds ? chunk_bits(round) : 0;
+    const int end = round < rounds ? pair_bits(round) : ceil_log2(index + 1) - 1;
+    E weight = E::one();
+    for (int k = first; k < end; ++k) {
+      const E z = eq_point.get<E>(eq_point.start(row) + k);
+      weight = weight * select(index >> (end - 1 - k) & 1 ? ~0u : 0, z, E::one() - z);
+    }
+    weights.set(row * weights.length + entry, weight);
+  }
+
+  // Coefficient k of a round's polynomial, given its sums without the eq of the variables from the
+  // round's own on. Those make the factor scale * ((1 - z) + (2z - 1) X).
+  template <class E>
+  JF_INLINE E coefficient(i64 row, int round, const E* sums, int k) const {
+    E own = E::zero(), below = E::zero();
+    for (int t = 0; t < points; ++t) {
+      const auto entry = [&](int j) { return interpolation.get<typename E::Base>(j * points + t); };
+      if (k < points) own = own + sums[t] * entry(k);
+      if (k > 0 && has_eq()) below = below + sums[t] * entry(k - 1);
+    }
+    if (!has_eq()) return own;
+    const E z = eq_point.get<E>(eq_point.start(row) + pair_bits(round));
+    const E product = own - below + (below + below - own) * z;
+    return round == 0 ? product : product * eq_scale.get<E>(row);
+  }
+
+  // Observes the round's coefficients, and samples its challenge into `sample`.
+  template <class E, class AnyChallenger>
+  JF_KERNEL_INLINE void converse(AnyChallenger& challenger, const E* polynomial, E& sample) const {
+    using F = typename E::Base;
+    challenger.exchange(
+        coefficients() * E::kDegree,
+        [&](int i) { return F{polynomial[i / E::kDegree].c[i % E::kDegree]}; }, E::kDegree,
+        [&](int i, const F& x) { sample.c[i] = x.c[0]; });
+  }
+
+  template <class E>
+  JF_INLINE void record_challenge(i64 row, int round, const E& r) const {
+    point.set(row * variables + pair_bits(round), r);
+    if (!has_eq()) return;
+    const E z = eq_point.get<E>(eq_point.start(row) + pair_bits(round)), both = z * r;
+    const E factor = both + both + E::one() - z - r;
+    eq_scale.set(row, round == 0 ? factor : factor * eq_scale.get<E>(row));
+  }
+};
+
+// a + t * (b - a) for a small t, which is also given as an element.
+template <class T>
+JF_INLINE T on_line(const T& a, const T& b, int t, const typename T::Base& t_in_field) {
+  return t == 0 ? a : t == 1 ? b : t == 2 ? b + (b - a) : a + (b - a) * t_in_field;
+}
+
+}  // namespace jf

@@ -1,0 +1,77 @@
+#pragma once
+
+#include "field/sumcheck.h"
+#include "handlers/poseidon2.h"
+
+namespace jf {
+
+// Writes where each column of some tables starts, for each row of the batch.
+struct ListColumns {
+  struct Table {
+    Rows rows;
+    int words, first_column, columns;
+    i64 length;
+  };
+  std::vector<Table> tables;
+  Planes* planes;
+  i64 rows;
+  int count;
+
+  JF_INLINE static Planes column(const Table& table, i64 row, i64 index) {
+    Planes planes{};
+    for (int w = 0; w < table.words; ++w)
+      planes.plane[w] = table.rows.plane[w] + table.rows.start(row) + index * table.length;
+    return planes;
+  }
+};
+void run(Device&, const ListColumns&);
+
+// A program as the back ends get it.
+struct Program {
+  FieldId field;      // the extension
+  Bytecode as_given;  // for the columns' own fields
+  Bytecode all_wide;  // for columns in the extension
+  i64 generated;      // the key of its CUDA kernel, or 0 if it has none
+};
+
+// Makes a cubin for one architecture known by `key`. Only the CUDA module has this.
+void load_generated(i64 key, int architecture, const void* cubin);
+
+void run(Device&, const Program&, const Fuse&);
+
+// Allocates p.partials and p.bound, and runs the rounds. `set` is the Poseidon2 set if p.proves.
+void run(Device&, const Program&, Sumcheck p, int set);
+
+// The scratch for the columns after `first` and more bindings.
+void allocate_bound(Device& device, FieldId field, Sumcheck& p, int first);
+
+// A column of the tables after some bindings, as the interpreters read it.
+struct BoundColumns {
+  const Planes* given;  // null after the first binding
+  Rows bound;
+  i64 length;
+
+  JF_INLINE BoundColumns(const Sumcheck& p, i64 row, int bindings)
+      : given(bindings == 0 ? p.columns.of_row(row) : nullptr),
+        bound(p.after_bindings(bindings)),
+        length(bindings == 0 ? p.columns.length : i64(1) << (p.variables - bindings)) {
+    for (u32*& plane : bound.plane) plane += row * bound.length;
+  }
+
+  struct Column {
+    Planes planes;
+    i64 start;
+  };
+  JF_INLINE Column operator[](i64 index) const {
+    return given ? Column{given[index], 0} : Column{bound, index * length};
+  }
+};
+
+// Calls visit(E()) with the extension of the program's prime field.
+template <class Visit>
+void with_extension(const Program& program, Visit&& visit) {
+  with_prime(program.field,
+             [&]<class Prime>(Prime) { visit(Element<Prime, Prime::kExtensionDegree>()); });
+}
+
+}  // namespace jf

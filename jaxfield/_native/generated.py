@@ -1,0 +1,113 @@
+"""A program as CUDA source over ffi/cuda/generated.cuh. Only numbers and our own names go in."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from jaxfield.reference.programs import Program
+
+if TYPE_CHECKING:
+    from jaxfield._poseidon2_parameters import Parameters
+
+# Costs are in products of the extension. NVRTC's time grows faster than a function's size, and past
+# these limits it would take more than about three seconds.
+_COSTS = {"multiply": 1.0, "add": 0.2, "subtract": 0.2, "invert": 12.0}
+_MOST_FUSED_COST, _MOST_SUMCHECK_COST, _MOST_UNROLLED_COST = 80, 32, 16
+_MOST_FUSED_COLUMNS, _MOST_SUMCHECK_COLUMNS, _MOST_INLINED_COLUMNS = 32, 10, 4
+_MOST_PARAMETERS = 512  # they lie in shared memory
+
+_EXPRESSIONS = {
+    "column": "column(Index<{a}>())",
+    "narrow": "narrow[{a}]",
+    "wide": "wide[{a}]",
+    "add": "v{a} + v{b}",
+    "subtract": "v{a} - v{b}",
+    "multiply": "v{a} * v{b}",
+    "invert": "inverse(v{a})",
+}
+
+
+def _cost(program: Program) -> float:
+    return math.fsum(_COSTS.get(step.kind, 0) for step in program.steps)
+
+
+def _parameters_read(program: Program, kind: str) -> int:
+    return max((step.a + 1 for step in program.steps if step.kind == kind), default=0)
+
+
+def _is_small(program: Program, most_columns: int, most_cost: int) -> bool:
+    return (
+        0 < len(program.wide_columns) <= most_columns
+        and len(program.outputs) <= most_columns
+        and _parameters_read(program, "narrow") + _parameters_read(program, "wide")
+        <= _MOST_PARAMETERS
+        and _cost(program) <= most_cost
+    )
+
+
+def _inlining(inline: bool) -> str:
+    return "__forceinline__" if inline else "__noinline__"
+
+
+def _source(program: Program, members: str, kernel: str, *, inline: bool) -> str:
+    body = [
+        f"const auto v{i} = {_EXPRESSIONS[s.kind].format(a=s.a, b=s.b)};"
+        for i, s in enumerate(program.steps)
+    ]
+    body += [f"output({number}, v{step});" for number, step in enumerate(program.outputs)]
+    statements, columns = "\n    ".join(body), len(program.wide_columns)
+    import os  # TUNING
+
+    return f"""#define JF_PER_COLUMN {_inlining(columns <= _MOST_INLINED_COLUMNS)}
+#define JF_AHEAD {os.environ.get("JF_AHEAD", 1)}
+#include "cuda/generated.cuh"
+using namespace jf;
+struct Traced {{
+  using E = Element<{program.field.base.name}, {program.field.degree}>;
+  static constexpr int kColumns = {columns}, kOutputs = {len(program.outputs)};
+  static constexpr int kNarrow = {_parameters_read(program, "narrow")};
+  static constexpr int kWide = {_parameters_read(program, "wide")};
+  static constexpr u64 kWideColumns = {sum(w << c for c, w in enumerate(program.wide_columns))};
+  {members}
+  template <class Column, class Output>
+  __device__ {_inlining(inline)} static void evaluate(
+      Column column, const E::Base* narrow, const E* wide, Output output) {{
+    {statements}
+  }}
+}};
+extern "C" __global__ void {kernel}
+"""
+
+
+def fuse_source(program: Program) -> str | None:
+    """None for a program that is better interpreted."""
+    if not _is_small(program, _MOST_FUSED_COLUMNS, _MOST_FUSED_COST):
+        return None
+    # Threads take several entries where one would leave too few loads in flight.
+    field = program.field
+    words = sum(field.words if wide else field.coefficient_words for wide in program.wide_columns)
+    unrolls = words <= 4 and _cost(program) <= _MOST_UNROLLED_COST
+    kernel = """__launch_bounds__(kBlock)
+generated(const __grid_constant__ Fuse p, Divisor blocks) { fuse<Traced>(p, blocks); }"""
+    return _source(
+        program, f"static constexpr bool kUnrolls = {int(unrolls)};", kernel, inline=True
+    )
+
+
+def sumcheck_source(program: Program, has_eq: bool, params: Parameters | None) -> str | None:
+    """Without `params`, the kernel makes one round polynomial."""
+    if not _is_small(program, _MOST_SUMCHECK_COLUMNS, _MOST_SUMCHECK_COST):
+        return None
+    points, cost = program.degree + 1, _cost(program)
+    members = f"""using Set = {params.name if params else "NoSet"};
+  static constexpr int kPoints = {points};
+  static constexpr bool kHasEq = {int(has_eq)};
+  static constexpr bool kUnrolls = {int(points * max(cost, 3) <= _MOST_UNROLLED_COST)};"""
+    import os  # TUNING
+
+    kernel = f"""__launch_bounds__(kBlock, {os.environ.get("JF_MINB", 2)})
+generated(const __grid_constant__ Sumcheck p, const __grid_constant__ RoundLaunch launch) {{
+  Prover<Traced>::run(p, launch);
+}}"""
+    return _source(program, members, kernel, inline=cost <= _MOST_UNROLLED_COST / 2)

@@ -1,0 +1,314 @@
+"""Turns a Python function of field elements into a `Program`."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+import jax
+import numpy as np
+
+import jaxfield
+from jaxfield._integers import integer
+from jaxfield._operands import field_operands
+from jaxfield._parameters import common_field
+from jaxfield._planes import Planes, Shape
+from jaxfield.reference.programs import LEAVES, Program, Step
+
+if TYPE_CHECKING:
+    from jaxfield.array import FieldArray
+    from jaxfield.fields import Field
+
+MAX_STEPS = 2**17
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Node:
+    """One element. Python ints stand for constants."""
+
+    tracer: Tracer
+    kind: str
+    operands: tuple[Any, ...]  # nodes, or a leaf's index
+    degree: int
+    depth: int
+
+    def __add__(self, other: Any) -> Any:
+        return self if self.tracer.is_constant(other, 0) else self.tracer.apply("add", self, other)
+
+    def __sub__(self, other: Any) -> Any:
+        return (
+            self
+            if self.tracer.is_constant(other, 0)
+            else self.tracer.apply("subtract", self, other)
+        )
+
+    def __rsub__(self, other: Any) -> Any:
+        return self.tracer.apply("subtract", other, self)
+
+    def __neg__(self) -> Any:
+        return 0 - self
+
+    def __mul__(self, other: Any) -> Any:
+        if self.tracer.is_constant(other, 1):
+            return self
+        return (
+            self + self
+            if self.tracer.is_constant(other, 2)
+            else self.tracer.apply("multiply", self, other)
+        )
+
+    def __pow__(self, exponent: int) -> Any:
+        if exponent < 0:
+            return self.tracer.apply("invert", self, self) ** -exponent
+        result: Any = 1
+        for bit in bin(exponent and (exponent - 1) % (self.tracer.field.order - 1) + 1)[2:]:
+            result = result * result * self if bit == "1" else result * result
+        return result
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+
+class Tracer:
+    """Records the operations on `Symbol`s, each once. It is used for one call of one function."""
+
+    def __init__(self, field: Field, *, elementwise: bool) -> None:
+        self.field, self.elementwise = field.extension, elementwise
+        self.tables: list[FieldArray] = []
+        self.captured: list[FieldArray] = []
+        self._wide_columns: list[bool] = []
+        self._counts = {"narrow": 0, "wide": 0}
+        self._nodes: dict[tuple[Any, ...], _Node] = {}
+        self._lifted: dict[int, tuple[Any, np.ndarray]] = {}
+
+    def _node(self, kind: str, operands: tuple[Any, ...], degree: int = 0, depth: int = 0) -> _Node:
+        if len(self._nodes) >= MAX_STEPS:
+            raise ValueError(
+                f"the function has more than the limit of {MAX_STEPS} operations and inputs"
+            )
+        return self._nodes.setdefault((kind, *operands), _Node(self, kind, operands, degree, depth))
+
+    def _leaves(self, kind: str, first: int, shape: Shape) -> np.ndarray:
+        nodes = np.empty(shape, object)
+        for i, place in enumerate(np.ndindex(shape)):
+            nodes[place] = self._node(kind, (first + i,), int(kind == "column"))
+        return nodes
+
+    def columns(self, table: FieldArray, shape: Shape) -> Symbol:
+        """Adds a table, which gives the function columns in this shape."""
+        nodes = self._leaves("column", len(self._wide_columns), shape)
+        self.tables.append(table)
+        self._wide_columns += [table.field.degree > 1] * nodes.size
+        return Symbol(self, nodes)
+
+    def argument(self, x: FieldArray) -> Symbol:
+        """Adds an array of an elementwise function. A single element serves every entry."""
+        return self.columns(x, ()) if x.shape else Symbol(self, self._capture(x))
+
+    def _capture(self, x: FieldArray) -> np.ndarray:
+        kind = "wide" if x.field.degree > 1 else "narrow"
+        self.captured.append(x)
+        self._counts[kind] += x.size
+        return self._leaves(kind, self._counts[kind] - x.size, x.shape)
+
+    def lift(self, value: Any) -> np.ndarray:
+        """Any operand as an array of nodes and ints."""
+        if isinstance(value, Symbol):
+            if value.tracer is not self:
+                raise TypeError("a value of one traced function was used in another")
+            return value.nodes
+        if isinstance(value, int | np.integer):
+            return np.array(int(value), object)
+        if holds_symbols(value):
+            return np.stack([self.lift(item) for item in value])
+        if id(value) not in self._lifted:  # which keeps `value`, so that its id stays its own
+            _, x = field_operands(jaxfield.FieldArray(self.field.base, ()), value)
+            common_field(self.field, x.field)
+            self._lifted[id(value)] = (
+                value,
+                self.argument(x).nodes if self.elementwise else self._capture(x),
+            )
+        return self._lifted[id(value)][1]
+
+    def is_constant(self, value: Any, constant: int) -> bool:
+        return isinstance(value, int) and (value - constant) % self.field.modulus == 0
+
+    def _as_node(self, value: Any) -> _Node:
+        return (
+            value
+            if isinstance(value, _Node)
+            else self._node("constant", (value % self.field.modulus,))
+        )
+
+    def apply(self, kind: str, *operands: Any) -> _Node:
+        a, b = map(self._as_node, operands)
+        if kind == "invert" and not self.elementwise:
+            raise TypeError(
+                "a sumcheck cannot divide by a value of its tables: it needs a polynomial. "
+                "Multiply the constraint out, or pass the inverse as a table."
+            )
+        if kind in ("add", "multiply") and (kind, b, a) in self._nodes:
+            return self._nodes[kind, b, a]
+        degree = a.degree + b.degree if kind == "multiply" else max(a.degree, b.degree)
+        return self._node(kind, (a, b), degree, max(a.depth, b.depth) + 1)
+
+    def finish(self, results: Sequence[Any]) -> Program:
+        """The steps that the results need. The deeper operand comes first, so few values wait."""
+        outputs = []
+        for result in results:
+            nodes = self.lift(result)
+            if nodes.shape:
+                raise ValueError(
+                    f"the function must return one element, got shape {nodes.shape}. Combine "
+                    "constraints with powers of a challenge, as in jf.vecdot(constraints, powers)."
+                )
+            outputs.append(self._as_node(nodes[()]))
+        steps: list[Step] = []
+        constants: list[int] = []
+        places: dict[_Node, int] = {}
+        pending = outputs[::-1]
+        while pending:
+            node = pending.pop()
+            if node in places:
+                continue
+            if node.kind == "constant":
+                steps.append(Step("narrow", self._counts["narrow"] + len(constants)))
+                constants += node.operands
+            elif node.kind in LEAVES:
+                steps.append(Step(node.kind, *node.operands))
+            elif missing := [operand for operand in node.operands if operand not in places]:
+                pending += [node, *sorted(missing, key=lambda operand: operand.depth)]
+                continue
+            else:
+                steps.append(Step(node.kind, *(places[operand] for operand in node.operands)))
+            places[node] = len(steps) - 1
+        degree = max(node.degree for node in outputs)
+        placed = tuple(places[node] for node in outputs)
+        return Program(
+            self.field, tuple(self._wide_columns), tuple(constants), tuple(steps), placed, degree
+        )
+
+
+def _refuse_decision(*_: Any) -> NoReturn:
+    raise TypeError(
+        "a traced function cannot compare a field value, branch on it or read it as a number: "
+        "it is traced once for all rows. Use arithmetic, such as s * a + (1 - s) * b."
+    )
+
+
+def _arithmetic(operation: Callable[..., Any], reflected: bool = False) -> Callable[..., Symbol]:
+    def method(self: Symbol, other: Any) -> Symbol:
+        operands = self.nodes, self.tracer.lift(other)
+        return Symbol(self.tracer, operation(*(operands[::-1] if reflected else operands)))
+
+    return method
+
+
+class Symbol:
+    """What a traced function gets for field elements. It indexes and broadcasts as in NumPy."""
+
+    __array_ufunc__ = None  # so that NumPy defers to the reflected operators
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(self, tracer: Tracer, nodes: Any) -> None:
+        self.tracer, self.nodes = tracer, np.asarray(nodes, object)
+
+    __add__, __radd__ = _arithmetic(operator.add), _arithmetic(operator.add, True)
+    __sub__, __rsub__ = _arithmetic(operator.sub), _arithmetic(operator.sub, True)
+    __mul__, __rmul__ = _arithmetic(operator.mul), _arithmetic(operator.mul, True)
+    __matmul__, __rmatmul__ = _arithmetic(operator.matmul), _arithmetic(operator.matmul, True)
+    __bool__ = __int__ = __index__ = __eq__ = __ne__ = _refuse_decision
+    __lt__ = __le__ = __gt__ = __ge__ = _refuse_decision
+
+    def __neg__(self) -> Symbol:
+        return 0 - self
+
+    def __pow__(self, exponent: int) -> Symbol:
+        exponent, p = integer("an exponent", exponent), self.tracer.field.modulus
+
+        def power(x: Any) -> Any:
+            return (
+                x**exponent
+                if isinstance(x, _Node)
+                else pow(x, exponent, p)
+                if x % p
+                else int(not exponent)
+            )
+
+        return Symbol(self.tracer, np.frompyfunc(power, 1, 1)(self.nodes))
+
+    def __truediv__(self, other: Any) -> Symbol:
+        if isinstance(other, Planes):
+            return self * jaxfield.inverse(other)  # type: ignore[arg-type]
+        return self * Symbol(self.tracer, self.tracer.lift(other)) ** -1
+
+    def __rtruediv__(self, other: Any) -> Symbol:
+        return self**-1 * other
+
+    def __getitem__(self, index: Any) -> Symbol:
+        if not self.shape and index not in ((), ..., None):
+            raise IndexError("this value is a single element of each row, and has no axis to index")
+        return Symbol(self.tracer, self.nodes[index])
+
+    def __len__(self) -> int:
+        return len(self.nodes)
+
+    def __iter__(self) -> Iterator[Symbol]:
+        return (self[i] for i in range(len(self)))
+
+    @property
+    def shape(self) -> Shape:
+        return self.nodes.shape
+
+    @property
+    def T(self) -> Symbol:
+        return Symbol(self.tracer, self.nodes.T)
+
+    def reshape(self, *shape: Any) -> Symbol:
+        return Symbol(self.tracer, self.nodes.reshape(*shape))
+
+    def __repr__(self) -> str:
+        return f"Symbol(shape={self.shape})"
+
+
+def holds_symbols(value: Any) -> bool:
+    if isinstance(value, list | tuple):
+        return Symbol in set(map(type, jax.tree.leaves(value)))
+    return isinstance(value, Symbol)
+
+
+def traceable(
+    on_symbols: Callable[..., Any], operands: int = 1, *, moves: bool = False
+) -> Callable[[Function], Function]:
+    """Lets a public function take `Symbol`s as its first `operands` arguments.
+
+    With `moves`, `on_symbols` is a NumPy function that gets arrays of nodes, and has no meaning in
+    an elementwise function.
+    """
+
+    def decorate(function: Function) -> Function:
+        @functools.wraps(function)
+        def wrapper(*arguments: Any, **options: Any) -> Any:
+            own = arguments[:operands]
+            if not any(map(holds_symbols, own)):
+                return function(*arguments, **options)
+            tracer = next(x.tracer for x in jax.tree.leaves(own) if isinstance(x, Symbol))
+            options.pop("implementation", None)
+            if not moves:
+                return on_symbols(*own)
+            if tracer.elementwise:
+                raise TypeError(f"jf.{function.__name__} is not elementwise, so it cannot be fused")
+            nodes = [
+                [*map(tracer.lift, x)] if isinstance(x, list | tuple) else tracer.lift(x)
+                for x in own
+            ]
+            return Symbol(tracer, on_symbols(*nodes, *arguments[operands:], **options))
+
+        return wrapper  # type: ignore[return-value]
+
+    return decorate

@@ -1,0 +1,70 @@
+import jax
+import pytest
+
+import jaxfield as jf
+from jaxfield import Goldilocks, KoalaBear, KoalaBear4
+from tests.constraints import random_function
+from tests.oracle import PRIMES, Exact, assert_same, custom_calls
+
+
+@pytest.mark.parametrize("F", PRIMES, ids=str)
+@pytest.mark.parametrize("operations", [6, 400])
+def test_random_functions(F, operations, implementation, rng):
+    function = random_function(rng, operations, 2**20)
+    for fields in [(F, F.extension, F)] + [(F, F, F)] * (implementation == "ffi"):
+        shapes = [(2, 1, 1025), (3, 1025), ()] if operations < 100 else [(5, 1), (3,), ()]
+        inputs = [
+            Exact.random(rng, field, shape) for field, shape in zip(fields, shapes, strict=True)
+        ]
+        result = jf.fuse(function, implementation=implementation)(*(x.array for x in inputs))
+        assert_same(result, function(*inputs))
+
+
+def test_pytrees_division_and_captured_arrays(implementation, rng):
+    row, alpha = Exact.random(rng, KoalaBear, 5).array, Exact.random(rng, KoalaBear4).array
+
+    def function(pair, power, *, scale):
+        a, b = pair["a"], pair["b"]
+        return (
+            {"ratio": (a - row) / (b + alpha) ** power / 3, "small": jf.add(-b, 1) ** -1},
+            a,
+            scale * scale,
+            7,
+        )
+
+    pair = {"a": Exact.random(rng, KoalaBear, (3, 5)).array, "b": KoalaBear([[1], [2], [3]])}
+    fused = jf.fuse(function, implementation=implementation)
+    *results, seven = fused(pair, 2, scale=alpha)
+    *expected, _ = function(pair, 2, scale=alpha)
+    assert seven == 7
+    jax.tree.map(assert_same, results, expected, is_leaf=lambda x: isinstance(x, jf.FieldArray))
+
+
+def test_single_elements_empty_arrays_and_nesting(implementation):
+    square = jf.fuse(lambda x: x * x, implementation=implementation)
+    assert_same(square(Goldilocks(-3)), Goldilocks(9))
+    assert square(Goldilocks.zeros((0, 3))).shape == (0, 3)
+    assert_same(jf.fuse(lambda x: square(x) + x**0)(Goldilocks([2, 3])), Goldilocks([5, 10]))
+
+
+def test_it_is_one_call_with_run_time_challenges(device, rng):
+    x, alphas = Exact.random(rng, KoalaBear, 300), Exact.random(rng, KoalaBear4, 3)
+    mapped = jax.vmap(lambda alpha: jf.fuse(lambda x: (x + alpha) ** 3)(x.array))
+    assert_same(mapped(alphas.array), (x + alphas[:, None]) ** 3)
+    assert len(custom_calls(mapped, alphas.array)) == 1
+
+
+def test_bad_functions():
+    x = KoalaBear([1, 2])
+    for message, function in {
+        "cannot compare a field value, branch on it": lambda a: a if a else -a,
+        "not elementwise": jf.sum,
+        "expected integers": lambda a: a * 0.5,
+        "cannot mix": lambda a: a + Goldilocks(1),
+    }.items():
+        with pytest.raises(TypeError, match=message):
+            jf.fuse(function)(x)
+    with pytest.raises(IndexError, match="no axis to index"):
+        jf.fuse(lambda a: a[0])(x)
+    with pytest.raises(ValueError, match="broadcast"):
+        jf.fuse(lambda a, b: a + b)(x, KoalaBear.ones(3))

@@ -1,0 +1,83 @@
+"""Generated CUDA source and its cache. NVRTC needs no GPU."""
+
+import concurrent.futures
+import sys
+
+import pytest
+
+import jaxfield as jf
+from jaxfield._native import generated, modules, nvrtc
+from jaxfield._tracing import Tracer
+from tests.oracle import run_python
+
+pytestmark = pytest.mark.skipif("cuda" not in modules.PLATFORMS, reason="built without CUDA")
+
+
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAXFIELD_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+def traced(function, *fields):
+    tracer = Tracer(fields[0], elementwise=True)
+    return tracer.finish([function(*(tracer.columns(field.zeros(2), ()) for field in fields))])
+
+
+SOURCE = 'extern "C" __global__ void generated(int* x) { *x = 1; }'
+
+
+@pytest.mark.parametrize(
+    ("params", "architecture"),
+    [(jf.poseidon2.SP1_KOALABEAR, 75), (jf.poseidon2.PLONKY3_GOLDILOCKS, 120)],
+    ids=str,
+)
+def test_sources_compile(params, architecture):
+    program = traced(lambda a, b: a * b - 3, params.field, params.field.extension)
+    for source in (
+        generated.fuse_source(program),
+        generated.sumcheck_source(program, True, params),
+    ):
+        assert nvrtc.cubin(source, architecture).startswith(b"\x7fELF")
+
+
+def test_the_source_depends_only_on_the_structure():
+    def one(user_name, b):
+        return (user_name * b + 5) * (b * user_name)
+
+    sources = {
+        generated.fuse_source(traced(f, jf.BabyBear, jf.BabyBear))
+        for f in (one, lambda x, y: (x * y + 9) * (x * y))
+    }
+    assert [source.count(" * ") for source in sources] == [2]
+
+
+def test_damaged_files_are_rebuilt(cache, monkeypatch):
+    code = nvrtc.cubin(SOURCE, 90)
+    [path] = cache.iterdir()
+    whole = path.read_bytes()
+    for damaged in (b"", whole[:100], whole[:-1] + bytes([whole[-1] ^ 1])):
+        path.write_bytes(damaged)
+        assert nvrtc.cubin(SOURCE, 90) == code
+        assert path.read_bytes() == whole
+    monkeypatch.delattr(nvrtc, "_compile")
+    assert nvrtc.cubin(SOURCE, 90) == code
+
+
+def test_processes_share_the_cache(cache):
+    script = f"from jaxfield._native import nvrtc; print(len(nvrtc.cubin({SOURCE!r}, 90)))"
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        outputs = {run.stdout for run in pool.map(lambda _: run_python("-c", script), range(2))}
+    assert len(list(cache.iterdir())) == 1
+    assert outputs == {f"{len(nvrtc.cubin(SOURCE, 90))}\n"}
+
+
+def test_an_unwritable_cache_is_no_error(cache):
+    cache.write_text("a file in the folder's place")
+    assert nvrtc.cubin(SOURCE, 90).startswith(b"\x7fELF")
+
+
+def test_a_missing_nvrtc_names_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cuda.bindings", None)
+    with pytest.raises(ImportError, match=r"pip install .*nvidia-cuda-nvrtc"):
+        nvrtc.cubin(SOURCE, 90)
