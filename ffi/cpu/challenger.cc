@@ -39,7 +39,7 @@ void run(Device& device, const Exchange& p) {
   with_set(p.set, [&]<class Set>(Set) {
     parallel_for(device, p.rows, 256 * (p.inputs.length + p.outputs.length),
                  [p](i64 begin, i64 end) {
-                   for (i64 row = begin; row < end; ++row) p.compute<Challenger<Set>>(row);
+                   for (i64 row = begin; row < end; ++row) p.compute(Challenger<Set>(), row);
                  });
   });
 }

@@ -93,6 +93,7 @@ struct Word {
 JF_INLINE Word operator+(Word a, Word b) { return a.v + b.v; }
 JF_INLINE Word operator-(Word a, Word b) { return a.v - b.v; }
 JF_INLINE Word operator*(Word a, Word b) { return a.v * b.v; }
+JF_INLINE Word multiply_narrow_add(Word a, Word b, Word c) { return a * b + c; }
 JF_INLINE Word operator&(Word a, Word b) { return a.v & b.v; }
 JF_INLINE Word operator|(Word a, Word b) { return a.v | b.v; }
 JF_INLINE Word operator^(Word a, Word b) { return a.v ^ b.v; }

@@ -98,13 +98,17 @@ void sum_part(const Sumcheck& p, const Bytecode& code, int round, i64 row, i64 p
 template <class E>
 void finish_round(const Sumcheck& p, int set, int round, i64 row, i64 parts) {
   E sums[kMaxPoints], polynomial[kMaxPoints + 1], challenge;
+  typename E::Base matrix[kMaxPoints * kMaxPoints];
+  for (int i = 0; i < p.points * p.points; ++i) matrix[i] = p.interpolation.get<typename E::Base>(i);
+  const E z = p.has_eq() ? p.eq_point.get<E>(p.eq_point.start(row) + p.pair_bits(round)) : E::zero();
+  const E scale = p.has_eq() && round > 0 ? p.eq_scale.get<E>(row) : E::one();
   for (int t = 0; t < p.points; ++t) {
     sums[t] = E::zero();
     for (i64 part = 0; part < parts; ++part)
       sums[t] = sums[t] + p.partials.get<E>(row * p.partials.length + t * parts + part);
   }
   for (int k = 0; k < p.coefficients(); ++k) {
-    polynomial[k] = p.coefficient(row, round, sums, k);
+    polynomial[k] = p.coefficient(k, sums, matrix, z, scale);
     p.polynomials.set(row * p.polynomials.length + round * p.coefficients() + k, polynomial[k]);
   }
   with_set(set, [&]<class Set>(Set) {
@@ -113,7 +117,7 @@ void finish_round(const Sumcheck& p, int set, int round, i64 row, i64 parts) {
       challenger.load(round == 0 ? p.before : p.after, row);
       p.converse(challenger, polynomial, challenge);
       challenger.store(p.after, row);
-      p.record_challenge(row, round, challenge);
+      p.record_challenge(row, round, challenge, z, scale);
     }
   });
 }

@@ -9,8 +9,11 @@ constexpr int kThreads = 128;
 
 template <class Set>
 __global__ void __launch_bounds__(kThreads) exchange(const __grid_constant__ Exchange p) {
-  if (thread_index() / kWarp < p.rows)
-    p.compute<Challenger<Set, WarpState<Set>>>(thread_index() / kWarp);
+  __shared__ LaneConstants<Set> constants;
+  constants.read();
+  __syncthreads();
+  const Challenger<Set, WarpState<Set>> challenger{{.constants = &constants}};
+  if (thread_index() / kWarp < p.rows) p.compute(challenger, thread_index() / kWarp);
 }
 
 // The threads of a row try its candidates in rising order, until all are past the best so far.

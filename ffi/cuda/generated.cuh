@@ -94,12 +94,15 @@ class Prover {
     __shared__ Shared shared;
     const i64 row = blockIdx.x / launch.parts;
     let_next_kernel_start();
+    shared.transcript.read_constants();
     await_earlier_kernel();
     Prover prover{p, shared, row, int(blockIdx.x % launch.parts), launch.parts};
+    shared.transcript.open(p, row, launch.first_round);
     shared.tables.fill(p.columns, p.parameters, row);
     prover.check_alignment();
     JF_NO_UNROLL
     for (int round = launch.first_round; round <= launch.last_round; ++round) {
+      prover.locate_columns(round);
       if (round == 0) {
         prover.template sum_round<false>(round);
       } else if constexpr (P::Set::kWidth > 0) {
@@ -107,9 +110,9 @@ class Prover {
       }
       if (prover.parts > 1 && !prover.is_last_to_arrive(launch.arrivals + row * p.rounds + round))
         return;
-      if (threadIdx.x < kWarp) finish_round<E, typename P::Set>(p, row, round, shared.sums);
-      __syncthreads();
+      if (threadIdx.x < kWarp) shared.transcript.finish_round(p, row, round, shared.sums);
     }
+    __syncthreads();
     if constexpr (P::Set::kWidth > 0) {
       if (launch.last_round == p.variables - 1 && threadIdx.x < P::kColumns)
         prover.evaluate_column(threadIdx.x);
@@ -118,49 +121,43 @@ class Prover {
 
   struct Shared {
     BlockTables<P> tables;
+    Transcript<E, typename P::Set> transcript;
+    Planes from[P::kColumns], to[P::kColumns];
     E of_warp[P::kPoints][kWarps], sums[P::kPoints];
   };
   const Sumcheck& p;
   Shared& shared;
   i64 row;
   int part, parts;
-  bool aligned = false;
+  u32 whole_quads = 0;
 
  private:
-  // Whether every given column can be read in whole 16-byte pieces.
+  // Whether every given column can be read in 16-byte pieces, and how many such pieces it has.
   __device__ __forceinline__ void check_alignment() {
     u64 bits = 0;
-    for (int w = 0; w < kMaxPlanes && threadIdx.x < P::kColumns; ++w)
-      bits |= u64(shared.tables.columns[threadIdx.x].plane[w]);
-    aligned = __syncthreads_and(bits % 16 == 0);
+    for (int w = 0; w < kMaxPlanes && threadIdx.x < P::kColumns; ++w) bits |= u64(shared.tables.columns[threadIdx.x].plane[w]);
+    whole_quads = __syncthreads_and(bits % 16 == 0) ? p.columns.length / 4 : 0;
   }
 
-  // N neighbouring entries, which are zero from `length` on.
-  template <class T, int N, bool Whole = false>
-  __device__ __forceinline__ static void load(T (&out)[N], const Planes& from, i64 first,
-                                              i64 length, bool in_pieces) {
+  // Group `group` of N neighbouring entries. Unless it is `Whole`, it may be unaligned or past the end.
+  template <bool Whole, class T, int N>
+  __device__ __forceinline__ void load(T (&out)[N], int column, u32 group) const {
     u32 words[T::kWords][N];
-    if (Whole || (in_pieces && first + N <= length)) {
+    const int left = Whole ? N : lesser(greater(p.columns.length - i64(group) * N, 0), N);
+    JF_UNROLL
+    for (int w = 0; w < T::kWords; ++w) {
+      const u32* in = global(shared.from[column].plane[w]) + u64(group) * N;
       JF_UNROLL
-      for (int w = 0; w < T::kWords; ++w) {
-        const u32* in = global(from.plane[w]) + first;
-        JF_UNROLL
-        for (int i = 0; i < N; i += 4) {
-          if constexpr (N == 2) {
-            const uint2 v = *reinterpret_cast<const uint2*>(in);
-            words[w][0] = v.x, words[w][1] = v.y;
-          } else {
-            const uint4 v = *reinterpret_cast<const uint4*>(in + i);
-            words[w][i] = v.x, words[w][i + 1] = v.y, words[w][i + 2] = v.z, words[w][i + 3] = v.w;
-          }
+      for (int i = 0; i < N; ++i) {
+        if constexpr (!Whole) {
+          words[w][i] = i < left ? in[i] : 0;
+        } else if constexpr (N == 2) {
+          const uint2 v = *reinterpret_cast<const uint2*>(in);
+          words[w][0] = v.x, words[w][1] = v.y;
+        } else if (i % 4 == 0) {
+          const uint4 v = *reinterpret_cast<const uint4*>(in + i);
+          words[w][i] = v.x, words[w][i + 1] = v.y, words[w][i + 2] = v.z, words[w][i + 3] = v.w;
         }
-      }
-    } else {
-      const int left = lesser(greater(length - first, 0), N);
-      JF_UNROLL
-      for (int w = 0; w < T::kWords; ++w) {
-        JF_UNROLL
-        for (int i = 0; i < N; ++i) words[w][i] = i < left ? global(from.plane[w])[first + i] : 0;
       }
     }
     JF_UNROLL
@@ -172,125 +169,161 @@ class Prover {
     return a + (b - a) * challenge;
   }
 
-  __device__ __forceinline__ i64 bound_start(int bindings, int column) const {
-    return row * p.bound[bindings % 2].length + (i64(column) << (p.variables - bindings));
+  template <class T, int N>
+  struct Entries {
+    T x[N];
+  };
+  template <bool Whole, class T, int N>
+  __device__ JF_PER_COLUMN Entries<T, N> entries(int column, u32 group) const {
+    Entries<T, N> result;
+    load<Whole>(result.x, column, group);
+    return result;
+  }
+
+  // Calls use(c, the N entries of group `group` of given column c). With few columns, all are
+  // loaded before any is used.
+  template <int N, class Use>
+  __device__ __forceinline__ void for_given(u32 group, Use use) const {
+    const bool whole = (N == 2 ? group / 2 : N == 4 ? group : 2 * group + 1) < whole_quads;
+    constexpr int kTogether = P::kColumns <= 4 ? P::kColumns : 1;
+    for_each_index<P::kColumns / kTogether>([&](auto batch) {
+      constexpr int kFirst = batch.kValue * kTogether;
+      E loaded[kTogether][N];
+      const auto load_all = [&]<bool Whole>() {
+        for_each_index<kTogether>([&](auto c) {
+          const auto some = entries<Whole, ColumnType<P, kFirst + c.kValue>, N>(kFirst + c.kValue, group);
+          JF_UNROLL
+          for (int i = 0; i < N; ++i) loaded[c.kValue][i] = embed<E>(some.x[i]);
+        });
+      };
+      whole ? load_all.template operator()<true>() : load_all.template operator()<false>();
+      for_each_index<kTogether>([&](auto c) {
+        using T = ColumnType<P, kFirst + c.kValue>;
+        Entries<T, N> own;
+        JF_UNROLL
+        for (int i = 0; i < N; ++i) own.x[i] = narrowed<T>(loaded[c.kValue][i]);
+        use(kFirst + c.kValue, own);
+      });
+    });
+  }
+
+  __device__ __forceinline__ void given_pairs(Pair<E> (&pairs)[P::kColumns], u32 pair) const {
+    for_given<2>(pair, [&](int c, const auto& own) { pairs[c] = {embed<E>(own.x[0]), embed<E>(own.x[1])}; });
   }
 
   template <class T>
-  __device__ JF_PER_COLUMN Pair<T> given_pair(int column, i64 pair) const {
-    T x[2];
-    load(x, shared.tables.columns[column], 2 * pair, p.columns.length, aligned);
-    return {x[0], x[1]};
-  }
-
-  template <class T>
-  __device__ JF_PER_COLUMN Pair<E> given_bound_once(int column, i64 pair, E last) const {
-    T x[4];
-    load(x, shared.tables.columns[column], 4 * pair, p.columns.length, aligned);
-    return {bind(x[0], x[1], last), bind(x[2], x[3], last)};
+  __device__ JF_PER_COLUMN static Pair<E> bound_once(Entries<T, 4> own, E last) {
+    return {bind(own.x[0], own.x[1], last), bind(own.x[2], own.x[3], last)};
   }
 
   // `factors` are the eq weights of entries 1, 2 and 3; that of entry 0 is 1 less their sum.
   template <class T>
-  __device__ JF_PER_COLUMN Pair<E> given_bound_twice(int column, i64 pair,
-                                                     const E (&factors)[3]) const {
-    T x[8];
-    load(x, shared.tables.columns[column], 8 * pair, p.columns.length, aligned);
-    const auto side = [&](int i) {
-      Accumulator<T, E> sum;
-      sum.add({x[i + 1] - x[i], x[i + 2] - x[i], x[i + 3] - x[i]}, factors);
-      return sum.value() + x[i];
-    };
-    return {side(0), side(4)};
+  __device__ JF_PER_COLUMN static E bound_twice(Entries<T, 4> own, const E (&factors)[3]) {
+    Accumulator<T, E> sum;
+    sum.add({own.x[1] - own.x[0], own.x[2] - own.x[0], own.x[3] - own.x[0]}, factors);
+    return sum.value() + own.x[0];
   }
 
-  __device__ JF_PER_COLUMN Pair<E> bound_again(int round, int column, i64 pair, E last) const {
-    E x[4];
-    load<E, 4, true>(x, p.bound[(round - 1) % 2], bound_start(round - 1, column) + 4 * pair, 0,
-                     true);
-    return {bind(x[0], x[1], last), bind(x[2], x[3], last)};
-  }
-
-  __device__ JF_PER_COLUMN void write_pair(int round, int column, i64 pair, Pair<E> x) const {
+  __device__ JF_PER_COLUMN void write_pair(int column, u32 pair, Pair<E> x) const {
     JF_UNROLL
     for (int w = 0; w < E::kWords; ++w) {
-      u32* out = global(p.bound[round % 2].plane[w]) + bound_start(round, column) + 2 * pair;
-      *reinterpret_cast<uint2*>(out) = {x.low.word(w), x.high.word(w)};
+      reinterpret_cast<uint2*>(global(shared.to[column].plane[w]))[pair] = {x.low.word(w), x.high.word(w)};
     }
   }
 
   // Binds what the round's pair needs, and writes it out for the next round.
-  __device__ __forceinline__ void bind_pairs(Pair<E> (&pairs)[P::kColumns], int round, i64 pair,
-                                             const E& last, const E& before_last) const {
-    const auto each_column = [&](auto bound) {
-      for_each_index<P::kColumns>(
-          [&](auto c) { pairs[c.kValue] = bound(c.kValue, ColumnType<P, c.kValue>()); });
-    };
+  __device__ __forceinline__ void bind_pairs(Pair<E> (&pairs)[P::kColumns], int round, u32 pair, const E& last, const E& before_last) const {
     if (round > kFirstWrittenBinding) {
-      each_column([&](int c, auto) { return bound_again(round, c, pair, last); });
+      JF_UNROLL
+      for (int c = 0; c < P::kColumns; ++c) pairs[c] = bound_once(entries<true, E, 4>(c, pair), last);
     } else if (round == 1) {
-      each_column([&]<class T>(int c, T) { return given_bound_once<T>(c, pair, last); });
+      return for_given<4>(pair, [&](int c, const auto& own) { pairs[c] = bound_once(own, last); });
     } else {
       const E both = last * before_last, factors[3] = {before_last - both, last - both, both};
-      each_column([&]<class T>(int c, T) { return given_bound_twice<T>(c, pair, factors); });
+      for_given<8>(pair, [&]<class T>(int c, const Entries<T, 8>& own) {
+        const auto side = [&](int i) { return bound_twice<T>({own.x[i], own.x[i + 1], own.x[i + 2], own.x[i + 3]}, factors); };
+        pairs[c] = {side(0), side(4)};
+      });
     }
-    if (round < kFirstWrittenBinding) return;
     JF_UNROLL
-    for (int c = 0; c < P::kColumns; ++c) write_pair(round, c, pair, pairs[c]);
+    for (int c = 0; c < P::kColumns; ++c) write_pair(c, pair, pairs[c]);
   }
 
-  // Each plane of a chunk is fetched by one thread, while the chunk before it is summed.
-  __device__ __forceinline__ void prefetch(int round, i64 chunk) const {
-    const int column = threadIdx.x / E::kWords, w = threadIdx.x % E::kWords;
-    if (column >= P::kColumns || chunk >> p.chunk_bits(round)) return;
-    const bool given = round <= kFirstWrittenBinding;
-    const int words = 2 * kChunk << (given ? round : 1);
-    const u32* plane = given ? shared.tables.columns[column].plane[w]
-                             : p.bound[(round - 1) % 2].plane[w] + bound_start(round - 1, column);
-    if (plane && (!given || (chunk + 1) * words <= p.columns.length))
-      prefetch_block(plane + chunk * words, words);
+  // Points shared.from and shared.to at the round's columns, so that its loop has little to work out.
+  __device__ __forceinline__ void locate_columns(int round) const {
+    const int column = threadIdx.x / kMaxPlanes, w = threadIdx.x % kMaxPlanes;
+    const auto bound = [&](int bindings) {
+      const Rows& all = p.bound[bindings % 2];
+      return all.plane[w] + row * all.length + (i64(column) << (p.variables - bindings));
+    };
+    if (column < P::kColumns) {
+      shared.from[column].plane[w] = round > kFirstWrittenBinding ? bound(round - 1) : shared.tables.columns[column].plane[w];
+      shared.to[column].plane[w] = bound(round);
+    }
+    __syncthreads();
   }
+
+  // The sum of one point's terms. With few points, the products with eq are reduced only once.
+  template <class T>
+  struct Total {
+    static constexpr bool kLazy = P::kHasEq && P::kUnrolls;
+    Accumulator<T, E> lazy;
+    E plain = E::zero();
+
+    __device__ __forceinline__ void add(const T& term, const E& weight) {
+      if constexpr (kLazy) {
+        lazy.add(term, weight);
+      } else {
+        plain = P::kHasEq ? plain + term * weight : plain + term;
+      }
+    }
+    __device__ __forceinline__ E value() const { return kLazy ? lazy.value() : plain; }
+  };
 
   // Leaves the block's sums in shared.sums.
   template <bool Bound>
   __device__ __forceinline__ void sum_round(int round) const {
-    const E last = Bound ? p.challenge<E>(row, round - 1) : E::zero();
+    using Term = Element<typename E::Prime, Bound || P::kWideOutput ? E::kDegree : 1>;
+    const E last = shared.transcript.challenge;
     const E before_last = Bound && round == 2 ? p.challenge<E>(row, 0) : E::zero();
-    const i64 pairs = i64(1) << p.pair_bits(round);
-    E sums[P::kPoints];
-    JF_UNROLL
-    for (int t = 0; t < P::kPoints; ++t) sums[t] = E::zero();
+    const u32 pairs = u32(1) << p.pair_bits(round), stride = parts * kChunk;
+    const i64 weights = p.chunk_weights(row, round);
+    // Without bindings, a pair is too few loads to keep the memory busy.
+    constexpr int kAtOnce = Bound || !P::kUnrolls ? 1 : JF_ONCE;
+    Total<Term> totals[P::kPoints];
     JF_NO_UNROLL
-    for (i64 chunk = part; chunk * kChunk + threadIdx.x < pairs; chunk += parts) {
-      prefetch(round, chunk + JF_AHEAD * parts);
-      const i64 pair = chunk * kChunk + threadIdx.x;
-      Pair<E> line[P::kColumns];  // from here on the value at t, and its step
-      if constexpr (Bound) {
-        bind_pairs(line, round, pair, last, before_last);
-      } else {
-        for_each_index<P::kColumns>([&](auto c) {
-          const auto [a, b] = given_pair<ColumnType<P, c.kValue>>(c.kValue, pair);
-          line[c.kValue] = {embed<E>(a), embed<E>(b)};
-        });
+    for (u32 first = part * kChunk + threadIdx.x; first < pairs; first += kAtOnce * stride) {
+      Pair<E> lines[kAtOnce][P::kColumns];  // from here on the value at t, and its step
+      E weight[kAtOnce];
+      JF_UNROLL
+      for (int k = 0; k < kAtOnce; ++k) {
+        const u32 pair = k == 0 ? first : min(first + k * stride, pairs - 1);
+        if constexpr (P::kHasEq) weight[k] = p.weights.get<E>(weights + pair / kChunk);
+        if constexpr (Bound) {
+          bind_pairs(lines[k], round, pair, last, before_last);
+        } else {
+          given_pairs(lines[k], pair);
+        }
       }
-      const E weight = P::kHasEq ? p.weights.get<E>(p.chunk_weights(row, round) + chunk) : E::one();
-      const auto value = [&](auto c) {
-        return narrowed<ColumnType<P, c.kValue, Bound>>(line[c.kValue].low);
-      };
-      const auto step = [&](auto c) {
-        return narrowed<ColumnType<P, c.kValue, Bound>>(line[c.kValue].high);
-      };
-      for_each_index<P::kColumns>(
-          [&](auto c) { line[c.kValue].high = embed<E>(step(c) - value(c)); });
+      JF_UNROLL
+      for (int k = 0; k < kAtOnce; ++k) {
+        if (k > 0 && first + k * stride >= pairs) break;
+        auto& line = lines[k];
+        const auto value = [&](auto c) { return narrowed<ColumnType<P, c.kValue, Bound>>(line[c.kValue].low); };
+        const auto step = [&](auto c) { return narrowed<ColumnType<P, c.kValue, Bound>>(line[c.kValue].high); };
 #pragma unroll(P::kUnrolls ? P::kPoints : 1)
-      for (int t = 0; t < P::kPoints; ++t) {
-        P::evaluate(value, shared.tables.narrow, shared.tables.wide, [&](int, const auto& x) {
-          sums[t] = sums[t] + (P::kHasEq ? x * weight : embed<E>(x));
-        });
-        for_each_index<P::kColumns>(
-            [&](auto c) { line[c.kValue].low = embed<E>(value(c) + step(c)); });
+        for (int t = 0; t < P::kPoints; ++t) {
+          P::evaluate(value, shared.tables.narrow, shared.tables.wide, [&](int, const auto& x) { totals[t].add(embed<Term>(x), weight[k]); });
+          for_each_index<P::kColumns>([&](auto c) {
+            const auto a = value(c), b = step(c);
+            line[c.kValue] = t == 0 ? Pair<E>{embed<E>(b), embed<E>(b - a)} : Pair<E>{embed<E>(a + b), embed<E>(b)};
+          });
+        }
       }
     }
+    E sums[P::kPoints];
+#pragma unroll(P::kUnrolls ? P::kPoints : 1)
+    for (int t = 0; t < P::kPoints; ++t) sums[t] = totals[t].value();
     add_across_block(sums, round);
   }
 
@@ -339,13 +372,10 @@ class Prover {
   // Binds the variables that no round has bound and written.
   __device__ __forceinline__ void evaluate_column(int column) const {
     const bool given = p.variables <= kFirstWrittenBinding;
-    const Planes from =
-        given ? shared.tables.columns[column] : Planes(p.bound[(p.variables - 1) % 2]);
-    const i64 start = given ? 0 : bound_start(p.variables - 1, column),
-              length = given ? p.columns.length : 2;
+    const Planes& from = given ? shared.tables.columns[column] : shared.to[column];
+    const i64 length = given ? p.columns.length : 2;
     const auto entry = [&](int i) {
-      return E::from_words(
-          [&](int w) { return i < length && from.plane[w] ? from.plane[w][start + i] : 0; });
+      return E::from_words([&](int w) { return i < length && from.plane[w] ? from.plane[w][i] : 0; });
     };
     E halves[2] = {entry(0), entry(1)};
     for (int side = 0; side < 2 && given && p.variables == 2; ++side) {

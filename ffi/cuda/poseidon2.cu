@@ -66,7 +66,10 @@ __global__ void __launch_bounds__(kTopNodes* Set::kWidth)
     compress_top(const __grid_constant__ CompressLevels p, int first_level, int last_level) {
   constexpr int kWidth = Set::kWidth, kRate = kWidth / 2;
   let_next_kernel_start();
-  WarpState<Set> state;
+  __shared__ LaneConstants<Set> constants;
+  constants.read();
+  __syncthreads();
+  WarpState<Set> state{.constants = &constants};
   await_earlier_kernel();
   const int own = threadIdx.x / kWidth, i = threadIdx.x % kWidth;
 #pragma unroll 1

@@ -7,6 +7,21 @@
 
 namespace jf {
 
+// The constants that differ from lane to lane, for shared memory: threads that read different words
+// of constant memory take turns.
+template <class Set>
+struct LaneConstants {
+  typename Poseidon2<Set>::F full[Set::kFullRounds][Set::kWidth], diagonal[Set::kWidth];
+
+  // All threads of the block call this, and a barrier follows.
+  __device__ __forceinline__ void read() {
+    for (int i = threadIdx.x; i < Set::kFullRounds * Set::kWidth; i += blockDim.x) {
+      full[i / Set::kWidth][i % Set::kWidth] = {kRoundConstants<Set>.full[i / Set::kWidth][i % Set::kWidth]};
+    }
+    if (threadIdx.x < Set::kWidth) diagonal[threadIdx.x] = {kRoundConstants<Set>.scaled_diagonal[threadIdx.x]};
+  }
+};
+
 // Each Set::kWidth neighbouring threads hold one state, and the whole warp permutes together.
 template <class Set>
 struct WarpState {
@@ -15,13 +30,7 @@ struct WarpState {
   static constexpr int kWidth = Set::kWidth;
 
   F lane;
-
-  // Threads that read different constants take turns, so read them all ahead of time.
-  __device__ WarpState() : diagonal_{kRoundConstants<Set>.scaled_diagonal[index()]} {
-    JF_UNROLL
-    for (int round = 0; round < Set::kFullRounds; ++round)
-      constants_[round] = {kRoundConstants<Set>.full[round][index()]};
-  }
+  const LaneConstants<Set>* constants;
 
   template <class Visit>
   __device__ __forceinline__ void for_each_lane(Visit visit) {
@@ -29,12 +38,13 @@ struct WarpState {
   }
 
   __device__ __forceinline__ void permute() {
-    mix_external();
-    JF_UNROLL
-    for (int round = 0; round < Set::kFullRounds; ++round) {
-      if (round == Set::kFullRounds / 2) partial_rounds();
-      lane = Hash::sbox(lane + constants_[round]);
+    JF_NO_UNROLL
+    for (int round = 0;; ++round) {
+      const F constant = constants->full[round % Set::kFullRounds][index()];
       mix_external();
+      if (round == Set::kFullRounds) return;
+      if (round == Set::kFullRounds / 2) partial_rounds();
+      lane = Hash::sbox(lane + constant);
     }
   }
 
@@ -63,6 +73,7 @@ struct WarpState {
   // Every thread follows lane 0 itself, so that the S-box overlaps the sum of the other lanes.
   __device__ __forceinline__ void partial_rounds() {
     F first = shuffle(lane, threadIdx.x - index());
+    const F diagonal = constants->diagonal[index()];
     const F first_diagonal = {kRoundConstants<Set>.scaled_diagonal[0]};
 #pragma unroll 2
     for (int round = 0; round < Set::kPartialRounds; ++round) {
@@ -72,12 +83,10 @@ struct WarpState {
       first = Hash::sbox(first + F{kRoundConstants<Set>.partial[round]});
       const F sum = others + Hash::template times<Set::kScale>(first);
       first = sum + first * first_diagonal;
-      lane = sum + lane * diagonal_;
+      lane = sum + lane * diagonal;
     }
     if (index() == 0) lane = first;
   }
-
-  F diagonal_, constants_[Set::kFullRounds];
 };
 
 }  // namespace jf

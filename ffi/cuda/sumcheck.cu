@@ -188,8 +188,11 @@ template <class E, class Set>
 __global__ void __launch_bounds__(kBlock)
     finish(const __grid_constant__ Sumcheck p, int round, int parts) {
   __shared__ E sums[kMaxPoints];
+  __shared__ Transcript<E, Set> transcript;
+  transcript.read_constants();
+  transcript.open(p, blockIdx.x, round);
   add_partials(p, blockIdx.x, parts, sums);
-  if (threadIdx.x < kWarp) finish_round<E, Set>(p, blockIdx.x, round, sums);
+  if (threadIdx.x < kWarp) transcript.finish_round(p, blockIdx.x, round, sums);
 }
 
 template <class E>

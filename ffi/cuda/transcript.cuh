@@ -11,7 +11,7 @@ template <class E>
 __device__ __forceinline__ void add_partials(const Sumcheck& p, i64 row, int parts, E* sums) {
   for (int t = threadIdx.x / kWarp; t < p.points; t += blockDim.x / kWarp) {
     E sum = E::zero();
-#pragma unroll 4
+#pragma unroll 9
     for (int part = threadIdx.x % kWarp; part < parts; part += kWarp) {
       const i64 at = row * p.partials.length + t * parts + part;
       sum = sum + E::from_words([&](int w) { return __ldcg(p.partials.plane[w] + at); });
@@ -26,30 +26,68 @@ __device__ __forceinline__ void add_partials(const Sumcheck& p, i64 row, int par
 struct NoSet {
   static constexpr int kWidth = 0;
 };
+template <>
+struct LaneConstants<NoSet> {};
 
-// The first warp calls this with the round's sums in shared memory.
+// A row's transcript in shared memory, so that a round's end waits for few loads. Every thread of
+// the block calls read_constants and open, and a barrier follows.
 template <class E, class Set>
-__device__ __noinline__ void finish_round(const Sumcheck& p, i64 row, int round, const E* sums) {
-  __shared__ E polynomial[kMaxPoints + 1], challenge;
-  const auto make_polynomial = [&] {
+struct Transcript {
+  using F = typename E::Base;
+  static constexpr bool kProves = Set::kWidth > 0;
+
+  E challenge;  // of the round before
+
+  // This may run before the kernel that came earlier has ended.
+  __device__ __forceinline__ void read_constants() {
+    if constexpr (kProves) constants_.read();
+  }
+
+  __device__ __forceinline__ void open(const Sumcheck& p, i64 row, int round) {
+    for (int i = threadIdx.x; i < p.points * p.points; i += blockDim.x) interpolation_[i] = p.interpolation.get<F>(i);
+    if (threadIdx.x < p.eq_point.length) eq_point_[threadIdx.x] = p.eq_point.get<E>(p.eq_point.start(row) + threadIdx.x);
+    if (threadIdx.x == 0) {
+      eq_scale_ = round > 0 && p.has_eq() ? p.eq_scale.get<E>(row) : E::one();
+      if (round > 0) challenge = p.challenge<E>(row, round - 1);
+    }
+    if constexpr (kProves) {
+      if (threadIdx.x / kWarp != 1) return;
+      Challenger<Set, WarpState<Set>> challenger;
+      challenger.load(round == 0 ? p.before : p.after, row);
+      keep(challenger);
+    }
+  }
+
+  // The first warp calls this with the round's sums in shared memory.
+  __device__ __forceinline__ void finish_round(const Sumcheck& p, i64 row, int round, const E* sums) {
+    const E z = eq_point_[p.pair_bits(round)];
     if (const int k = threadIdx.x; k < p.coefficients()) {
-      polynomial[k] = p.coefficient(row, round, sums, k);
-      p.polynomials.set(row * p.polynomials.length + round * p.coefficients() + k, polynomial[k]);
+      polynomial_[k] = p.coefficient(k, sums, interpolation_, z, eq_scale_);
+      p.polynomials.set(row * p.polynomials.length + round * p.coefficients() + k, polynomial_[k]);
     }
     __syncwarp();
-  };
-  if constexpr (Set::kWidth == 0) {
-    make_polynomial();
-  } else {
-    Challenger<Set, WarpState<Set>> challenger;
-    challenger.load(round == 0 ? p.before : p.after, row);
-    make_polynomial();
-    p.converse(challenger, polynomial, challenge);
-    __syncwarp();
-    challenger.store(p.after, row);
-    if (threadIdx.x == 0) p.record_challenge(row, round, challenge);
+    if constexpr (kProves) {
+      Challenger<Set, WarpState<Set>> challenger{{lanes_[threadIdx.x], &constants_}, pending_, available_};
+      p.converse(challenger, polynomial_, challenge);
+      __syncwarp();
+      keep(challenger);
+      challenger.store(p.after, row);
+      if (threadIdx.x == 0) eq_scale_ = p.record_challenge(row, round, challenge, z, eq_scale_);
+    }
   }
-}
+
+ private:
+  template <class AnyChallenger>
+  __device__ __forceinline__ void keep(const AnyChallenger& challenger) {
+    lanes_[threadIdx.x % kWarp] = challenger.state.lane;
+    if (threadIdx.x % kWarp == 0) pending_ = challenger.pending, available_ = challenger.available;
+  }
+
+  LaneConstants<Set> constants_;
+  F interpolation_[kMaxPoints * kMaxPoints], lanes_[kWarp];
+  E eq_point_[kMaxVariables], eq_scale_, polynomial_[kMaxPoints + 1];
+  int pending_, available_;
+};
 
 // What the host tells a generated sumcheck kernel, besides the Sumcheck itself.
 struct RoundLaunch {

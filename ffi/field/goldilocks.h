@@ -12,6 +12,7 @@ struct GoldilocksArithmetic {
   using Residue = WideOf<Word>;
 
   JF_INLINE static constexpr u64 encode(u64 value) { return value % kModulus; }
+  JF_INLINE static constexpr u64 as_addend(u64 value) { return encode(value); }
 
   template <class Word>
   JF_INLINE static WideOf<Word> from_words(const Word* words) {

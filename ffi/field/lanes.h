@@ -58,6 +58,16 @@ JF_INLINE u64 multiply_add(u32 a, u32 b, u64 c) {
 #endif
 }
 
+// a * b + c modulo 2^32, as a multiplication whatever the compiler knows about b.
+JF_INLINE u32 multiply_narrow_add(u32 a, u32 b, u32 c) {
+#ifdef __CUDA_ARCH__
+  asm("mad.lo.u32 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+  return a;
+#else
+  return a * b + c;
+#endif
+}
+
 // The full product of the low halves.
 JF_INLINE constexpr u64 multiply_low(u64 a, u64 b) { return multiply_wide(low(a), low(b)); }
 

@@ -22,6 +22,9 @@ struct Montgomery {
 
   JF_INLINE static constexpr u32 encode(u64 value) { return u32((value % P << 32) % P); }
 
+  // The form in which a value is added to a product before its reduction.
+  JF_INLINE static constexpr u32 as_addend(u64 value) { return encode(encode(value)); }
+
   template <class Word>
   JF_INLINE static Word from_words(const Word* words) {
     return words[0];

@@ -32,6 +32,9 @@ struct RoundConstants {
   using Stored = typename Prime::template Residue<u32>;
   Stored full[Set::kFullRounds][Set::kWidth] = {}, partial[Set::kPartialRounds] = {};
   Stored scaled_diagonal[Set::kWidth] = {};
+  // What a full round adds to its S-boxes' results for the external layer to add the next full
+  // round's constants. It costs nothing there, as the addend of the last product.
+  u64 ahead[Set::kFullRounds][Set::kWidth] = {};
   // With a state that is d times too large, the S-box's result is too for the input m * x + c,
   // where m^3 = 1 / d^2 and c is the round constant times m * d.
   Stored drift_factor[Set::kPartialRounds] = {}, drift_offset[Set::kPartialRounds] = {};
@@ -44,17 +47,34 @@ struct RoundConstants {
       for (int round = 0; round < Set::kFullRounds; ++round)
         full[round][i] = Prime::encode(Set::kFull[round][i]);
     }
+    for (int round = 1; round < Set::kFullRounds; ++round) {
+      for (int i = 0; i < Set::kWidth && round != Set::kFullRounds / 2; ++i) {
+        ahead[round - 1][i] = Prime::as_addend(before_external_layer(Set::kFull[round], i));
+      }
+    }
     u64 drift = 1;
     for (int round = 0; round < Set::kPartialRounds; ++round) {
       partial[round] = Prime::encode(Set::kPartial[round]);
       if constexpr (kDrifts<Set>) {
         const u64 m = power_modulo(power_modulo(drift, p - 3, p), (2 * p - 1) / 3, p);
         drift_factor[round] = Prime::encode(m);
-        drift_offset[round] = Prime::encode(Prime::encode(Set::kPartial[round] * m % p * drift));
+        drift_offset[round] = Prime::as_addend(Set::kPartial[round] * m % p * drift);
         drift = (drift << 8) % p;
         undo_drift = Prime::encode(power_modulo(drift, p - 2, p));
       }
     }
+  }
+
+  // Lane i of the state that the external layer takes to `after`. With g groups, the layer's inverse
+  // is the circulant (-4, 3, -11, 17) / 35 on each, and then minus the column sums over g + 1.
+  static constexpr u64 before_external_layer(const u64 (&after)[Set::kWidth], int i) {
+    constexpr u64 p = Prime::kModulus;
+    constexpr int kCirculant[4] = {-4, 3, -11, 17}, kGroups = Set::kWidth / 4;
+    __int128 sum = 0;
+    for (int j = 0; j < Set::kWidth; ++j) {
+      sum += __int128(after[j]) * kCirculant[(j - i) & 3] * (i / 4 == j / 4 ? kGroups : -1);
+    }
+    return product_modulo((sum % p + p) % p, power_modulo(35 * (kGroups + 1), p - 2, p), p);
   }
 };
 
@@ -74,12 +94,13 @@ class Poseidon2 {
 
   JF_KERNEL_INLINE static void permute(State& s) {
     mix_external(s);
+    add_constants(s, 0);
     JF_NO_UNROLL
     for (int round = 0; round < Set::kFullRounds; ++round) {
-      if (round == Set::kFullRounds / 2) partial_rounds(s);
+      if (round == Set::kFullRounds / 2) partial_rounds(s), add_constants(s, Set::kFullRounds / 2);
       JF_UNROLL
       for (int i = 0; i < kWidth; ++i)
-        s[i] = sbox(s[i] + constant(kRoundConstants<Set>.full[round][i]));
+        s[i] = sbox(s[i], kRoundConstants<Set>.ahead[round][i]);
       mix_external(s);
     }
   }
@@ -100,18 +121,20 @@ class Poseidon2 {
     }
   }
 
-  JF_INLINE static F sbox(const F& x) {
+  // x^degree + an addend in the form of Prime::as_addend.
+  JF_INLINE static F sbox(const F& x, u64 addend = 0) {
     static_assert(Set::kSboxDegree == 3 || Set::kSboxDegree == 7);
     // One factor of a Montgomery product may be left below 2p.
-    const auto times_square = [](const F& a, const F& b) {
+    const auto times_square = [](const F& a, const F& b, WideOf<Word> plus) {
       if constexpr (kIsMontgomery) {
-        return a * F{Prime::reduce_loosely(multiply_wide(b.c[0], b.c[0]))};
+        const Word square = Prime::reduce_loosely(multiply_wide(b.c[0], b.c[0]));
+        return F{Prime::reduce(multiply_add(a.c[0], square, plus))};
       } else {
-        return a * (b * b);
+        return a * (b * b) + F{plus};
       }
     };
-    const F cube = times_square(x, x);
-    return Set::kSboxDegree == 3 ? cube : times_square(x, cube);
+    const F root = Set::kSboxDegree == 3 ? x : times_square(x, x, WideOf<Word>(0));
+    return times_square(x, root, WideOf<Word>(addend));
   }
 
   // x * Factor for a constant, in the cheapest way.
@@ -134,6 +157,11 @@ class Poseidon2 {
   template <class Stored>
   JF_INLINE static F constant(Stored stored) {
     return {typename F::Residue(stored)};
+  }
+
+  JF_KERNEL_INLINE static void add_constants(State& s, int round) {
+    JF_UNROLL
+    for (int i = 0; i < kWidth; ++i) s[i] = s[i] + constant(kRoundConstants<Set>.full[round][i]);
   }
 
   // The circulant (2, 3, 1, 1) on each four lanes, and then each lane gains its column's sum.
@@ -183,7 +211,10 @@ class Poseidon2 {
     for_each_index<kWidth>([&](auto index) {
       constexpr int i = decltype(index)::kValue;
       constexpr int kBits = 24 - doublings<Prime>(1, i == 0 ? 2 : Set::kDiagonal[i]);
-      s[i].c[0] = Prime::template halved_loosely<kBits>(s[i].c[0], s[i].c[0] >> kBits, of_sum);
+      const Word x = s[i].c[0];
+      // Modulo 2^32 the two forms are equal. Half of each keeps a GPU's adder and multiplier busy.
+      s[i].c[0] = i % 2 ? Prime::template halved_loosely<kBits>(x, x >> kBits, of_sum)
+                        : multiply_narrow_add(x >> kBits, Word(u32(kModulus)), of_sum) - x * Word(u32(kModulus >> kBits));
     });
   }
 

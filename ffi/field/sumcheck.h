@@ -2,12 +2,13 @@
 // neighbouring entries (a, b), at a + t * (b - a) for t = 0, 1, ..., degree.
 #pragma once
 
+#include "field/accumulator.h"
 #include "field/challenger.h"
 #include "field/program.h"
 
 namespace jf {
 
-constexpr int kMaxPoints = 17;
+constexpr int kMaxPoints = 17, kMaxVariables = 32;
 
 // The weight eq(eq_point, pair) is a factor for the pair's chunk, times one for its place there.
 constexpr int kChunkBits = 8, kChunk = 1 << kChunkBits;
@@ -70,17 +71,16 @@ struct Sumcheck {
   // Coefficient k of a round's polynomial, given its sums without the eq of the variables from the
   // round's own on. Those make the factor scale * ((1 - z) + (2z - 1) X).
   template <class E>
-  JF_INLINE E coefficient(i64 row, int round, const E* sums, int k) const {
-    E own = E::zero(), below = E::zero();
-    for (int t = 0; t < points; ++t) {
-      const auto entry = [&](int j) { return interpolation.get<typename E::Base>(j * points + t); };
-      if (k < points) own = own + sums[t] * entry(k);
-      if (k > 0 && has_eq()) below = below + sums[t] * entry(k - 1);
-    }
+  JF_INLINE E coefficient(int k, const E* sums, const typename E::Base* matrix, const E& z, const E& scale) const {
+    const auto interpolated = [&](int j) {
+      Accumulator<E, typename E::Base> total;
+      for (int t = 0; t < points && j >= 0 && j < points; ++t) total.add(sums[t], matrix[j * points + t]);
+      return total.value();
+    };
+    const E own = interpolated(k);
     if (!has_eq()) return own;
-    const E z = eq_point.get<E>(eq_point.start(row) + pair_bits(round));
-    const E product = own - below + (below + below - own) * z;
-    return round == 0 ? product : product * eq_scale.get<E>(row);
+    const E below = interpolated(k - 1);
+    return (own - below + (below + below - own) * z) * scale;
   }
 
   // Observes the round's coefficients, and samples its challenge into `sample`.
@@ -93,13 +93,14 @@ struct Sumcheck {
         [&](int i, const F& x) { sample.c[i] = x.c[0]; });
   }
 
+  // Gives the scale of the next round.
   template <class E>
-  JF_INLINE void record_challenge(i64 row, int round, const E& r) const {
+  JF_INLINE E record_challenge(i64 row, int round, const E& r, const E& z, const E& scale) const {
     point.set(row * variables + pair_bits(round), r);
-    if (!has_eq()) return;
-    const E z = eq_point.get<E>(eq_point.start(row) + pair_bits(round)), both = z * r;
-    const E factor = both + both + E::one() - z - r;
-    eq_scale.set(row, round == 0 ? factor : factor * eq_scale.get<E>(row));
+    if (!has_eq()) return scale;
+    const E both = z * r, next = (both + both + E::one() - z - r) * scale;
+    eq_scale.set(row, next);
+    return next;
   }
 };
 

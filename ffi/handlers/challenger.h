@@ -16,9 +16,8 @@ struct Exchange {
   i64 rows;
 
   template <class AnyChallenger>
-  JF_KERNEL_INLINE void compute(i64 row) const {
+  JF_KERNEL_INLINE void compute(AnyChallenger challenger, i64 row) const {
     using F = typename AnyChallenger::F;
-    AnyChallenger challenger;
     challenger.load(before, row);
     const i64 start = inputs.start(row);
     challenger.exchange(

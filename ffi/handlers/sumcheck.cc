@@ -66,6 +66,7 @@ Sumcheck sumcheck_of(const Call& call, Device& device, const Program& program, i
   require(p.points >= 1 && p.points <= kMaxPoints && interpolation.core[1] == p.points &&
               interpolation.own_rows == 1 && interpolation.field == program.field.base(),
           "wrong interpolation matrix");
+  require(p.variables <= kMaxVariables, "the tables are too long");
   require(eq_point.field == program.field && (!p.has_eq() || eq_point.core[0] == p.variables),
           "wrong eq point");
   require(polynomials.field == program.field && polynomials.core[0] == p.rounds &&

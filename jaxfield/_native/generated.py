@@ -60,7 +60,7 @@ def _source(program: Program, members: str, kernel: str, *, inline: bool) -> str
     import os  # TUNING
 
     return f"""#define JF_PER_COLUMN {_inlining(columns <= _MOST_INLINED_COLUMNS)}
-#define JF_AHEAD {os.environ.get("JF_AHEAD", 1)}
+#define JF_ONCE {os.environ.get("JF_ONCE", 2)}
 #include "cuda/generated.cuh"
 using namespace jf;
 struct Traced {{
@@ -102,7 +102,7 @@ def sumcheck_source(program: Program, has_eq: bool, params: Parameters | None) -
     points, cost = program.degree + 1, _cost(program)
     members = f"""using Set = {params.name if params else "NoSet"};
   static constexpr int kPoints = {points};
-  static constexpr bool kHasEq = {int(has_eq)};
+  static constexpr bool kHasEq = {int(has_eq)}, kWideOutput = {program.output_fields[0].degree} > 1;
   static constexpr bool kUnrolls = {int(points * max(cost, 3) <= _MOST_UNROLLED_COST)};"""
     import os  # TUNING
 
