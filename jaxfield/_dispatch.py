@@ -10,9 +10,10 @@ from typing import Any, Literal
 import jax
 
 import jaxfield
+from jaxfield._explicit_meshes import Places, with_automatic_axes
 from jaxfield._native import modules, platforms
 from jaxfield._planes import Planes
-from jaxfield.reference.elements import Elements
+from jaxfield.reference.elements import Elements, varying_like
 
 Implementation = Literal["ffi", "reference"] | None
 
@@ -22,6 +23,7 @@ class Operation:
 
     Positional arguments are traced, and keyword arguments are static. Field arrays reach both
     functions as `Elements`. The kernel is the default on the platforms in `faster_on`.
+    `places` also gets the static arguments, and is needed where the result's axes are rearranged.
     """
 
     def __init__(
@@ -30,12 +32,17 @@ class Operation:
         kernel: Callable[..., Any] | None = None,
         *,
         faster_on: Collection[str] = ("cpu", "cuda"),
+        places: Places | None = None,
     ) -> None:
         self._reference, self._kernel, self._faster_on = reference, kernel, faster_on
 
         def run(implementation: Implementation, options: tuple, *operands: Any) -> Any:
             branches = self._branches(implementation, dict(options))
-            result = platforms.by_platform(branches, *_recast(Elements, operands))
+            result = with_automatic_axes(
+                functools.partial(platforms.by_platform, branches),
+                varying_like(_recast(Elements, operands), operands),
+                places and functools.partial(places, **dict(options)),
+            )
             return _recast(jaxfield.FieldArray, result)
 
         run.__name__ = reference.__name__  # shows in profiles and in compiled programs

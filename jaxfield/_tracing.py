@@ -190,7 +190,14 @@ class Tracer:
         degree = max(node.degree for node in outputs)
         placed = tuple(places[node] for node in outputs)
         return Program(
-            self.field, tuple(self._wide_columns), tuple(constants), tuple(steps), placed, degree
+            self.field,
+            tuple(self._wide_columns),
+            self._counts["narrow"] + len(constants),
+            self._counts["wide"],
+            tuple(constants),
+            tuple(steps),
+            placed,
+            degree,
         )
 
 

@@ -20,8 +20,18 @@ __all__ = ["Opening", "Tree", "commit", "open", "verify"]
 
 MAX_DEPTH = 30  # so that the places of the nodes are int32
 
-_commit = Operation(reference.commit, native.commit)
-_open = Operation(reference.open)
+
+def _batch_places(operand: int, rank: int) -> range:
+    return range(rank - 2 if operand < 2 else 0)
+
+
+_commit = Operation(
+    reference.commit,
+    native.commit,
+    places=lambda _, rank, params: [*range(rank - 2), None, rank - 2],
+)
+_root = Operation(reference.root, places=_batch_places)
+_open = Operation(reference.open, places=_batch_places)
 _verify = Operation(reference.verify, native.verify)
 
 
@@ -45,7 +55,7 @@ class Tree:
     @property
     def root(self) -> FieldArray:
         """The digest at the top."""
-        return self.nodes[..., self.shape[1] - 1, :]
+        return _root(self.nodes)
 
     @property
     def commitment(self) -> FieldArray:

@@ -18,10 +18,21 @@ from jaxfield.reference import reductions as reference
 
 Axes = int | Sequence[int] | None
 
+
+def _kept_places(_: int, rank: int, *, axes: tuple[int, ...]) -> list[int | None]:
+    """Counted from the result's end, as the operands of a dot product broadcast."""
+    kept = [axis for axis in range(rank) if axis not in axes]
+    return [kept.index(axis) - len(kept) if axis in kept else None for axis in range(rank)]
+
+
+def _dot_places(operand: int, rank: int, *, axes: tuple[int, int]) -> list[int | None]:
+    return _kept_places(operand, rank, axes=(axes[operand],))
+
+
 # On a GPU, XLA's sum runs at memory speed and fuses with whatever makes its input.
-_sum = Operation(reference.sum, native.sum, faster_on=["cpu"])
-_prod = Operation(reference.prod, native.prod)
-_vecdot = Operation(reference.vecdot, native.vecdot)
+_sum = Operation(reference.sum, native.sum, faster_on=["cpu"], places=_kept_places)
+_prod = Operation(reference.prod, native.prod, places=_kept_places)
+_vecdot = Operation(reference.vecdot, native.vecdot, places=_dot_places)
 _powers = Operation(reference.powers, native.powers)
 
 

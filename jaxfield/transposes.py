@@ -14,9 +14,14 @@ from jaxfield._operands import stack_if_elements
 from jaxfield.array import FieldArray
 from jaxfield.reference import transposes as reference
 
-_swap = Operation(reference.transpose, native.transpose)
-_reshape = Operation(reference.transpose, native.transpose, faster_on=())
-_permute = Operation(reference.transpose)
+
+def _places(_: int, rank: int, *, axes: tuple[int, ...]) -> list[int]:
+    return [axes.index(axis) for axis in range(rank)]
+
+
+_swap = Operation(reference.transpose, native.transpose, places=_places)
+_reshape = Operation(reference.transpose, native.transpose, faster_on=(), places=_places)
+_permute = Operation(reference.transpose, places=_places)
 
 
 def transpose(

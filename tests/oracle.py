@@ -142,7 +142,8 @@ def assert_gpu_matches_cpu(function, *arguments):
 
 def run_python(*arguments, **environment):
     command = [sys.executable, *arguments]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+    root, env = os.path.dirname(os.path.dirname(__file__)), os.environ | environment
+    return subprocess.run(command, capture_output=True, text=True, env=env, cwd=root, timeout=900)
 
 
 def with_each_word_changed(tree):
@@ -152,3 +153,18 @@ def with_each_word_changed(tree):
     flips = np.split(np.eye(ends[-1] + 1, dtype=np.uint8), ends, axis=1)
     pairs = zip(leaves, flips, strict=False)
     return structure.unflatten([leaf ^ flip.reshape(-1, *leaf.shape) for leaf, flip in pairs])
+
+
+def random_arguments(rng, types):
+    """For the types of a catalogue entry."""
+    return [
+        jax.device_put(rng.integers(kind, size=shape, dtype=np.uint32))
+        if isinstance(kind, int)
+        else random_array(rng, kind, shape)
+        for kind, shape in types
+    ]
+
+
+def assert_same_words(a, b):
+    """Of any two pytrees."""
+    jax.tree.map(lambda x, y: np.testing.assert_array_equal(x, y, strict=True), a, b)

@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import functools
-import os
 import warnings
 
 import jax
@@ -135,9 +134,9 @@ def test_the_self_check():
 
 @pytest.mark.parametrize("level", modules.module_for("cpu").simd_levels()[:-1])
 def test_lower_simd_levels(level):
-    tests = "ffi and cpu and not known and not BabyBear and not test_native"
-    folder = os.path.dirname(__file__)
+    """A sample that reaches every kernel. `.ci/sanitize` runs all of them at every level."""
+    tests = "cpu and ffi and (known or (KoalaBear4 and not Baby) or Goldilocks-Goldilocks2) and not vmap"
     result = run_python(
-        "-m", "pytest", "-q", folder, "-k", tests, JAXFIELD_SIMD=level, JAX_PLATFORMS="cpu"
+        "-m", "pytest", "-n0", "-k", tests, JAXFIELD_SIMD=level, JAX_PLATFORMS="cpu"
     )
     assert result.returncode == 0, result.stdout

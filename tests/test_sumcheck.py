@@ -3,7 +3,6 @@ import functools
 import operator
 
 import jax
-import numpy as np
 import pytest
 
 import jaxfield as jf
@@ -11,17 +10,20 @@ from jaxfield import Challenger, KoalaBear, KoalaBear4, sumcheck
 from jaxfield.poseidon2 import PLONKY3_BABYBEAR, SP1_KOALABEAR
 from tests import constraints, known_answers
 from tests.hash_oracle import Transcript
-from tests.oracle import Exact, assert_same, custom_calls, random_array, with_each_word_changed
+from tests.oracle import (
+    Exact,
+    assert_same,
+    assert_same_words,
+    custom_calls,
+    random_array,
+    with_each_word_changed,
+)
 from tests.test_mle import bind_last, eq_table
 from tests.test_poly import horner
 
 
 def zerocheck(a, b, c):
     return a * b - c
-
-
-def assert_same_words(a, b):
-    jax.tree.map(np.testing.assert_array_equal, a, b)
 
 
 def check_proof(function, tables, params, eq_point, implementation):

@@ -11,20 +11,20 @@ namespace {
 template <class P>
 class Slots {
  public:
-  explicit Slots(const Bytecode& code) : slots_(std::make_unique_for_overwrite<P[]>(code.slots)) {}
+  Slots(const Bytecode& code, const Parameter* parameters)
+      : slots_(std::make_unique_for_overwrite<P[]>(code.slots)), parameters_(parameters) {}
 
-  template <class T>
-  JF_INLINE T load(u32 slot) const {
-    return T::from_words([&](int w) { return slots_[slot].word(w); });
+  static constexpr int kLookAhead = 1;
+  JF_INLINE void look_ahead(const Instruction*, int) const {}
+
+  JF_INLINE P fetch(u32 operand) const {
+    return operand % 2 ? parameters_[operand / 2].as<P>() : slots_[operand / 2];
   }
-  template <class T>
-  JF_INLINE void store(u32 slot, const T& x) {
-    JF_UNROLL
-    for (int i = 0; i < T::kDegree; ++i) slots_[slot].c[i] = x.c[i];
-  }
+  JF_INLINE void store(u32 slot, const P& x) { slots_[slot] = x; }
 
  private:
   std::unique_ptr<P[]> slots_;
+  const Parameter* parameters_;
 };
 
 template <class P>
@@ -70,7 +70,7 @@ struct LineMachine : Slots<P> {
 
 template <class P>
 void sum_part(const Sumcheck& p, const Bytecode& code, int round, i64 row, i64 part, i64 parts) {
-  LineMachine<P> machine{Slots<P>(code), BoundColumns(p, row, round)};
+  LineMachine<P> machine{Slots<P>(code, p.parameters.of_row(row)), BoundColumns(p, row, round)};
   P sums[kMaxPoints];
   typename P::Base points[kMaxPoints];
   for (int t = 0; t < p.points; ++t) sums[t] = P::zero(), points[t] = P::Base::integer(t);
@@ -85,7 +85,8 @@ void sum_part(const Sumcheck& p, const Bytecode& code, int round, i64 row, i64 p
     machine.first_pair = first;
     for (int t = 0; t < p.points; ++t) {
       machine.t = t, machine.t_in_field = points[t];
-      const P value = interpret<P>(code, p.parameters, row, machine);
+      P value = P::zero();
+      for (int s = 0; s < code.segments; ++s) value = value + interpret<P>(code, s, machine);
       sums[t] = sums[t] + (p.has_eq() ? value * weight : value);
     }
   }
@@ -99,8 +100,10 @@ template <class E>
 void finish_round(const Sumcheck& p, int set, int round, i64 row, i64 parts) {
   E sums[kMaxPoints], polynomial[kMaxPoints + 1], challenge;
   typename E::Base matrix[kMaxPoints * kMaxPoints];
-  for (int i = 0; i < p.points * p.points; ++i) matrix[i] = p.interpolation.get<typename E::Base>(i);
-  const E z = p.has_eq() ? p.eq_point.get<E>(p.eq_point.start(row) + p.pair_bits(round)) : E::zero();
+  for (int i = 0; i < p.points * p.points; ++i)
+    matrix[i] = p.interpolation.get<typename E::Base>(i);
+  const E z =
+      p.has_eq() ? p.eq_point.get<E>(p.eq_point.start(row) + p.pair_bits(round)) : E::zero();
   const E scale = p.has_eq() && round > 0 ? p.eq_scale.get<E>(row) : E::one();
   for (int t = 0; t < p.points; ++t) {
     sums[t] = E::zero();
@@ -140,11 +143,10 @@ void bind_column(const Sumcheck& p, int round, i64 row, i64 index, i64 begin, i6
 }  // namespace
 
 void run(Device& device, const ListColumns& p) {
-  parallel_for(device, p.rows, 8 * p.count, [p](i64 begin, i64 end) {
+  parallel_for(device, p.rows, 64 * p.tables.size(), [p](i64 begin, i64 end) {
     for (i64 row = begin; row < end; ++row) {
       for (const ListColumns::Table& table : p.tables) {
-        for (int c = 0; c < table.columns; ++c)
-          p.planes[row * p.count + table.first_column + c] = p.column(table, row, c);
+        for (int c = 0; c < table.columns; ++c) table.list(row, c);
       }
     }
   });
@@ -153,22 +155,22 @@ void run(Device& device, const ListColumns& p) {
 void run(Device& device, const Program& program, const Fuse& p) {
   with_extension(program, [&]<class E>(E) {
     const Bytecode code = program.as_given;
-    parallel_rows(device, p.rows, p.columns.length,
-                  lesser(4 * code.instructions, kWordsPerTask / kLanes),
-                  [=](i64 row, i64 begin, i64 end) {
-                    EntryMachine<Packed<E>> machine{Slots<Packed<E>>(code), p.columns.of_row(row),
-                                                    p.outputs.of_row(row), begin, end};
-                    for (; machine.first < end; machine.first += kLanes)
-                      interpret<Packed<E>>(code, p.parameters, row, machine);
-                  });
+    parallel_rows(
+        device, p.rows, p.columns.length, lesser(4 * code.instructions, kWordsPerTask / kLanes),
+        [=](i64 row, i64 begin, i64 end) {
+          EntryMachine<Packed<E>> machine{Slots<Packed<E>>(code, p.parameters.of_row(row)),
+                                          p.columns.of_row(row), p.outputs.of_row(row), begin, end};
+          for (; machine.first < end; machine.first += kLanes)
+            interpret<Packed<E>>(code, 0, machine);
+        });
   });
 }
 
 void run(Device& device, const Program& program, Sumcheck p, int set) {
   const auto parts_of = [&](int round) {
     constexpr int kMostBits = 8;
-    const int work_bits =
-        p.pair_bits(round) + ceil_log2(i64(program.as_given.instructions) * p.points);
+    const int work_bits = p.pair_bits(round) + ceil_log2(i64(program.as_given.segments) *
+                                                         program.as_given.instructions * p.points);
     return i64(1) << greater(
                lesser(lesser(work_bits - 14, p.pair_bits(round) - ceil_log2(kLanes)), kMostBits),
                0);
@@ -183,7 +185,8 @@ void run(Device& device, const Program& program, Sumcheck p, int set) {
     for (int round = 0; round < p.rounds; ++round) {
       const Bytecode code = round == 0 ? program.as_given : program.all_wide;
       const i64 parts = parts_of(round), pairs = i64(1) << p.pair_bits(round);
-      parallel_rows(device, p.rows, parts, 4 * pairs / parts * code.instructions * p.points,
+      parallel_rows(device, p.rows, parts,
+                    4 * pairs / parts * code.segments * code.instructions * p.points,
                     [=](i64 row, i64 begin, i64 end) {
                       for (i64 part = begin; part < end; ++part)
                         sum_part<Packed<E>>(*shared, code, round, row, part, parts);

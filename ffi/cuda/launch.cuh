@@ -3,18 +3,12 @@
 
 #include <cuda_runtime.h>
 
-#include <cstdlib>
 #include <type_traits>
 
 #include "cuda/threads.cuh"
 #include "handlers/device.h"
 
 namespace jf {
-
-inline int knob(const char* name, int fallback) {  // TUNING
-  const char* value = std::getenv(name);
-  return value ? std::atoi(value) : fallback;
-}
 
 // Throws an Error unless `status` is success.
 void check(cudaError_t status);

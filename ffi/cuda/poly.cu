@@ -343,7 +343,7 @@ template <class F>
 void transform(Device& device, Ntt& p) {
   constexpr int kMostTabledBits = 15;  // the table stays in the caches
   std::vector<int> radix_bits, ends;
-  for (const int size : pass_sizes(p, kMaxTileBits<F> - knob("JF_LESS", 0))) {
+  for (const int size : pass_sizes(p, kMaxTileBits<F>)) {
     split_evenly(radix_bits, size, kMaxRadixBits);
     ends.push_back(radix_bits.size());
   }
@@ -354,10 +354,8 @@ void transform(Device& device, Ntt& p) {
     const bool first = begin == 0, in_order = p.output_reversed || (first && !p.input_reversed);
     // Small tiles overlap their phases better, but lines far apart in memory must be longer.
     const int stride_bits = std::max(in_order ? low : 0, p.output_reversed ? 0 : p.bits - top);
-    const int run_bits =
-        std::min(stride_bits, stride_bits > 12 ? knob("JF_FAR", 4) : knob("JF_RUN", 3));
-    const int tile_bits =
-        std::clamp(top - low + run_bits, knob("JF_TILE", 12), int(kMaxTileBits<F>));
+    const int run_bits = std::min(stride_bits, stride_bits > 12 ? 4 : 3);
+    const int tile_bits = std::clamp(top - low + run_bits, 12, int(kMaxTileBits<F>));
     const u64 tile = choose_tile(p, low, top, tile_bits, in_order);
     Pass pass = pass_over(p, tile, first);
     add_steps<F>(pass, p, tile, std::span(steps).subspan(begin, end - begin));

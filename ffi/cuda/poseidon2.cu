@@ -69,7 +69,7 @@ __global__ void __launch_bounds__(kTopNodes* Set::kWidth)
   __shared__ LaneConstants<Set> constants;
   constants.read();
   __syncthreads();
-  WarpState<Set> state{.constants = &constants};
+  WarpState<Set, false> state{.constants = &constants};
   await_earlier_kernel();
   const int own = threadIdx.x / kWidth, i = threadIdx.x % kWidth;
 #pragma unroll 1

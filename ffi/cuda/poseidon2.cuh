@@ -16,14 +16,17 @@ struct LaneConstants {
   // All threads of the block call this, and a barrier follows.
   __device__ __forceinline__ void read() {
     for (int i = threadIdx.x; i < Set::kFullRounds * Set::kWidth; i += blockDim.x) {
-      full[i / Set::kWidth][i % Set::kWidth] = {kRoundConstants<Set>.full[i / Set::kWidth][i % Set::kWidth]};
+      full[i / Set::kWidth][i % Set::kWidth] = {
+          kRoundConstants<Set>.full[i / Set::kWidth][i % Set::kWidth]};
     }
-    if (threadIdx.x < Set::kWidth) diagonal[threadIdx.x] = {kRoundConstants<Set>.scaled_diagonal[threadIdx.x]};
+    if (threadIdx.x < Set::kWidth)
+      diagonal[threadIdx.x] = {kRoundConstants<Set>.scaled_diagonal[threadIdx.x]};
   }
 };
 
 // Each Set::kWidth neighbouring threads hold one state, and the whole warp permutes together.
-template <class Set>
+// If the state is `Alone`, they all hold the same one.
+template <class Set, bool Alone = true>
 struct WarpState {
   using Hash = Poseidon2<Set>;
   using F = typename Hash::F;
@@ -77,6 +80,18 @@ struct WarpState {
     const F first_diagonal = {kRoundConstants<Set>.scaled_diagonal[0]};
 #pragma unroll 2
     for (int round = 0; round < Set::kPartialRounds; ++round) {
+#if __CUDA_ARCH__ >= 800
+      // With the scale 2^-32, one reduction ends the layer, and the warp adds in one instruction.
+      if constexpr (kDrifts<Set> && Alone) {
+        const u32 own = threadIdx.x % kWarp - 1 < kWidth - 1 ? lane.c[0] : 0;
+        const u64 others =
+            (u64(__reduce_add_sync(~0u, own >> 16)) << 16) + __reduce_add_sync(~0u, own & 0xffff);
+        const u32 cube = Hash::sbox(first + F{kRoundConstants<Set>.partial[round]}).c[0];
+        first = {Set::Prime::reduce(multiply_add(cube, first_diagonal.c[0] + 1, others))};
+        lane = {Set::Prime::reduce(multiply_add(lane.c[0], diagonal.c[0], others + cube))};
+        continue;
+      }
+#endif
       const F own = index() == 0 ? F::zero() : Hash::template times<Set::kScale>(lane);
       const F others =
           across_groups((own + from_group(own, 1)) + (from_group(own, 2) + from_group(own, 3)));

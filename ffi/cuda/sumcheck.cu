@@ -33,66 +33,77 @@ struct SomeTables {
   ListColumns::Table tables[kMost];
 };
 
-__global__ void list_columns(const __grid_constant__ SomeTables some, Planes* planes, i64 rows,
-                             int count) {
+// This and `prepare` need nothing from the kernels before, and wait only to keep their order.
+__global__ void list_columns(const __grid_constant__ SomeTables some, i64 rows) {
   let_next_kernel_start();
-  await_earlier_kernel();
   const ListColumns::Table& table = some.tables[blockIdx.y];
-  if (thread_index() >= rows * table.columns) return;
-  const i64 row = thread_index() / table.columns, column = thread_index() - row * table.columns;
-  planes[row * count + table.first_column + column] = ListColumns::column(table, row, column);
+  if (thread_index() < rows * table.columns)
+    table.list(thread_index() / table.columns, thread_index() % table.columns);
+  await_earlier_kernel();
 }
 
 // Makes the weights, and clears the counts of arrivals.
 template <class E>
 __global__ void prepare(const __grid_constant__ Sumcheck p, u32* arrivals, Divisor entries) {
   let_next_kernel_start();
-  await_earlier_kernel();
   const auto [row, entry] = entries.split(thread_index());
-  if (row >= p.rows) return;
-  if (entry < p.rounds) arrivals[row * p.rounds + entry] = 0;
-  if (entry < p.weights.length) p.make_weight<E>(row, entry);
+  if (row < p.rows && entry < p.rounds) arrivals[row * p.rounds + entry] = 0;
+  if (row < p.rows && entry < p.weights.length) p.make_weight<E>(row, entry);
+  await_earlier_kernel();
 }
 
 // A thread's slots lie a block apart, in shared memory if they fit and else in scratch.
-template <class E>
+template <class E, bool InShared = false>
 struct Slots {
-  static_assert(sizeof(E) == sizeof(uint4));
-  uint4* first;
+  Parameter* first;
+  const Parameter* parameters;
 
-  __device__ Slots(uint4* scratch, int slots) {
-    extern __shared__ uint4 shared_slots[];
-    first = (scratch ? scratch + i64(blockIdx.x) * blockDim.x * slots : shared_slots) + threadIdx.x;
+  __device__ Slots(Parameter* scratch, int slots, const Parameter* parameters)
+      : parameters(parameters) {
+    extern __shared__ Parameter shared_slots[];
+    first = (!InShared && scratch ? scratch + i64(blockIdx.x) * blockDim.x * slots : shared_slots) +
+            threadIdx.x;
   }
-  template <class T>
-  __device__ __forceinline__ T load(u32 slot) const {
-    const uint4 v = first[slot * blockDim.x];
-    return T::from_words([&](int w) { return w == 0 ? v.x : w == 1 ? v.y : w == 2 ? v.z : v.w; });
+  __device__ __forceinline__ E fetch(u32 operand) const {
+    uint4 words;
+    if (operand % 2) {
+      words = __ldg(reinterpret_cast<const uint4*>(parameters + operand / 2));
+    } else {
+      words = *reinterpret_cast<const uint4*>(first + operand / 2 * blockDim.x);
+    }
+    return Parameter{words.x, words.y, words.z, words.w}.as<E>();
   }
-  template <class T>
-  __device__ __forceinline__ void store(u32 slot, const T& x) const {
-    const E wide = embed<E>(x);
-    first[slot * blockDim.x] = {wide.word(0), wide.word(1), wide.word(2), wide.word(3)};
+  __device__ __forceinline__ void store(u32 slot, const E& x) const {
+    *reinterpret_cast<uint4*>(first + slot * blockDim.x) = {x.word(0), x.word(1), x.word(2),
+                                                            x.word(3)};
   }
+
+  static constexpr int kLookAhead = kWarp;
+  __device__ __forceinline__ void look_ahead(const Instruction*, int) const {}
 };
+
+__device__ __forceinline__ void prefetch(const void* address) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
 
 // Where the slots of a launch go.
 struct SlotPlan {
   Grid grid;
-  uint4* scratch = nullptr;
+  Parameter* scratch = nullptr;
 
   // `scratch_for_all` is enough for every launch of the call.
-  SlotPlan(const Device& device, Grid blocks, int slots, uint4* scratch_for_all) : grid(blocks) {
-    const i64 bytes = i64(slots) * blocks.threads * sizeof(uint4);
+  SlotPlan(const Device& device, Grid blocks, int slots, Parameter* scratch_for_all)
+      : grid(blocks) {
+    const i64 bytes = i64(slots) * blocks.threads * sizeof(Parameter);
     const bool fits = bytes <= kAlwaysFits ||
                       (!device.planning() &&
                        bytes <= device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) / 2);
     fits ? void(grid.shared_bytes = bytes) : void(scratch = scratch_for_all);
   }
-  static uint4* allocate(Device& device, Grid blocks, int slots) {
+  static Parameter* allocate(Device& device, Grid blocks, int slots) {
     const i64 per_block = i64(slots) * blocks.threads;
-    return device.allocate<uint4>(
-        per_block * sizeof(uint4) > kAlwaysFits ? blocks.blocks * per_block : 0);
+    return device.allocate<Parameter>(
+        per_block * sizeof(Parameter) > kAlwaysFits ? blocks.blocks * per_block : 0);
   }
   static constexpr i64 kAlwaysFits = 60 << 10;
 };
@@ -117,13 +128,13 @@ constexpr int kInterpreterBlock = 128;
 
 template <class E>
 __global__ void __launch_bounds__(kInterpreterBlock)
-    interpret_entries(const __grid_constant__ Fuse p, Bytecode code, uint4* scratch,
+    interpret_entries(const __grid_constant__ Fuse p, Bytecode code, Parameter* scratch,
                       Divisor length) {
-  const Slots<E> slots(scratch, code.slots);
   for (i64 at = thread_index(); at < p.rows * length.value; at += i64(gridDim.x) * blockDim.x) {
     const auto [row, entry] = length.split(at);
-    EntryMachine<E> machine{slots, p.columns.of_row(row), p.outputs.of_row(row), entry};
-    interpret<E>(code, p.parameters, row, machine);
+    EntryMachine<E> machine{Slots<E>(scratch, code.slots, p.parameters.of_row(row)),
+                            p.columns.of_row(row), p.outputs.of_row(row), entry};
+    interpret<E>(code, 0, machine);
   }
 }
 
@@ -136,44 +147,60 @@ __device__ __forceinline__ Pair<T> load_pair(const BoundColumns& columns, i64 in
   return {entry(2 * pair), entry(2 * pair + 1)};
 }
 
-template <class E>
-struct LineMachine : Slots<E> {
+template <class E, bool InShared>
+struct LineMachine : Slots<E, InShared> {
   static constexpr bool kElementwise = false;
   BoundColumns columns;
-  int count, t;
+  int t;
   typename E::Base t_in_field;
   i64 pair;
 
-  template <class T>
-  __device__ __forceinline__ T column(u32 index) const {
-    // Programs tend to read their columns in order, and too few warps fit to hide the latency.
-    if (constexpr int kAhead = 4; t == 0 && index + kAhead < count && 2 * pair < columns.length) {
-      const BoundColumns::Column later = columns[index + kAhead];
-      JF_UNROLL
-      for (int w = 0; w < T::kWords; ++w) {
-        if (later.planes.plane[w])
-          asm("prefetch.global.L2 [%0];" ::"l"(later.planes.plane[w] + later.start + 2 * pair));
+  // Too few warps fit to hide any latency, so each lane fetches what one coming instruction needs.
+  __device__ __forceinline__ void look_ahead(const Instruction* next, int left) const {
+    const int own = kWarp + threadIdx.x % kWarp;
+    if (own + kWarp < left) prefetch(next + own + kWarp);
+    if (own >= left) return;
+    const Instruction coming = next[own];
+    if (coming.operation != Instruction::kColumn &&
+        coming.operation != Instruction::kNarrowColumn) {
+      if ((coming.a | coming.b) % 2)
+        prefetch(this->parameters + (coming.a % 2 ? coming.a : coming.b) / 2);
+      return;
+    }
+    const BoundColumns::Column column = columns[coming.a];
+    const i64 first = 2 * (pair - pair % kWarp);
+    JF_UNROLL
+    for (int w = 0; w < E::kWords; ++w) {
+      for (int i = 0; i < 2 * kWarp && first + i < columns.length && column.planes.plane[w];
+           i += 16) {
+        prefetch(column.planes.plane[w] + column.start + first + i);
       }
     }
+  }
+
+  template <class T>
+  __device__ __forceinline__ T column(u32 index) const {
     const auto [a, b] = load_pair<T>(columns, index, pair);
     return on_line(a, b, t, t_in_field);
   }
 };
 
 // Warp t of a block evaluates 32 pairs at the point t, so the warps share their loads.
-template <class E>
+template <class E, bool InShared>
 __global__ void __launch_bounds__(kMaxPoints* kWarp)
-    interpret_round(const __grid_constant__ Sumcheck p, Bytecode code, uint4* scratch, int round,
-                    int parts) {
+    interpret_round(const __grid_constant__ Sumcheck p, Bytecode code, Parameter* scratch,
+                    int round, int parts) {
   const i64 row = blockIdx.x / parts;
   const int part = blockIdx.x % parts, t = threadIdx.x / kWarp;
-  LineMachine<E> machine{Slots<E>(scratch, code.slots), BoundColumns(p, row, round),
-                         p.columns.count, t, E::Base::integer(t)};
+  LineMachine<E, InShared> machine{
+      Slots<E, InShared>(scratch, code.slots, p.parameters.of_row(row)),
+      BoundColumns(p, row, round), t, E::Base::integer(t)};
   E sum = E::zero();
-  for (i64 pair = part * kWarp + threadIdx.x % kWarp; pair >> p.pair_bits(round) == 0;
-       pair += parts * kWarp) {
+  for (i64 pair = part / code.segments * kWarp + threadIdx.x % kWarp;
+       (pair - pair % kWarp) >> p.pair_bits(round) == 0; pair += parts / code.segments * kWarp) {
     machine.pair = pair;
-    E value = interpret<E>(code, p.parameters, row, machine);
+    E value = interpret<E>(code, part % code.segments, machine);
+    if (pair >> p.pair_bits(round)) break;  // it ran only to help its warp prefetch
     if (p.has_eq()) {
       value = value * p.weights.get<E>(p.place_weights(row, round) + pair % kChunk) *
               p.weights.get<E>(p.chunk_weights(row, round) + pair / kChunk);
@@ -191,7 +218,7 @@ __global__ void __launch_bounds__(kBlock)
   __shared__ Transcript<E, Set> transcript;
   transcript.read_constants();
   transcript.open(p, blockIdx.x, round);
-  add_partials(p, blockIdx.x, parts, sums);
+  add_partials(p, blockIdx.x, p.points, parts, sums);
   if (threadIdx.x < kWarp) transcript.finish_round(p, blockIdx.x, round, sums);
 }
 
@@ -213,17 +240,19 @@ __global__ void __launch_bounds__(kBlock)
 
 template <class E>
 void interpret_rounds(Device& device, const Program& program, Sumcheck& p, int set) {
-  constexpr i64 kMostBlocks = 2048;
+  constexpr i64 kMostBlocks = 4096;
   const auto parts_of = [&](int round) {
-    return lesser(ceil_div(i64(1) << p.pair_bits(round), kWarp), ceil_div(kMostBlocks, p.rows));
+    const i64 segments = program.as_given.segments;
+    return segments * lesser(ceil_div(i64(1) << p.pair_bits(round), kWarp),
+                             ceil_div(kMostBlocks, p.rows * segments));
   };
   const auto grid_of_round = [&](int round) {
     return Grid{p.rows * parts_of(round), p.points * kWarp};
   };
   p.partials = device.allocate_rows(program.field, p.rows, p.points * parts_of(0));
   allocate_bound(device, program.field, p, 1);
-  uint4* scratch = SlotPlan::allocate(device, grid_of_round(0),
-                                      greater(program.as_given.slots, program.all_wide.slots));
+  Parameter* scratch = SlotPlan::allocate(device, grid_of_round(0),
+                                          greater(program.as_given.slots, program.all_wide.slots));
   auto finisher = finish<E, NoSet>;
   with_set(set, [&](auto candidate) {
     using Set = decltype(candidate);
@@ -232,7 +261,8 @@ void interpret_rounds(Device& device, const Program& program, Sumcheck& p, int s
   for (int round = 0; round < p.rounds; ++round) {
     const Bytecode code = round == 0 ? program.as_given : program.all_wide;
     const SlotPlan plan(device, grid_of_round(round), code.slots, scratch);
-    launch(device, interpret_round<E>, plan.grid, p, code, plan.scratch, round, parts_of(round));
+    launch(device, plan.scratch ? interpret_round<E, false> : interpret_round<E, true>, plan.grid,
+           p, code, plan.scratch, round, parts_of(round));
     launch(device, finisher, {p.rows}, p, round, parts_of(round));
     launch(device, bind_columns<E>,
            grid_of(p.proves * p.rows * p.columns.count << p.pair_bits(round)), p, round,
@@ -242,19 +272,21 @@ void interpret_rounds(Device& device, const Program& program, Sumcheck& p, int s
 
 void launch_generated_rounds(Device& device, const Program& program, Sumcheck& p, u32* arrivals) {
   constexpr i64 kMostBlocks = 1024;
-  p.partials = device.allocate_rows(
-      program.field, p.rows,
-      p.points * lesser(i64(1) << p.chunk_bits(0), ceil_div(kMostBlocks, p.rows)));
+  const bool is_double = first_pass_is_double(p.proves, p.points);
+  p.partials =
+      device.allocate_rows(program.field, p.rows,
+                           p.points * (is_double ? p.points : 1) *
+                               lesser(i64(1) << p.chunk_bits(0), ceil_div(kMostBlocks, p.rows)));
   allocate_bound(device, program.field, p, kFirstWrittenBinding);
   if (device.planning()) return;
-  const i64 resident =
-      lesser(knob("JF_RES", 2) * device_attribute(cudaDevAttrMultiProcessorCount), kMostBlocks);
+  const i64 resident = lesser(2 * device_attribute(cudaDevAttrMultiProcessorCount), kMostBlocks);
   for (int first = 0, last; first < p.rounds; first = last + 1) {
+    last = first == 0 && is_double ? lesser(1, p.rounds - 1) : first;
     // A block alone is quicker than another launch for up to two chunks.
-    const int parts = p.chunk_bits(first) <= 1
+    const int parts = p.chunk_bits(last) <= 1
                           ? 1
-                          : lesser(i64(1) << p.chunk_bits(first), ceil_div(resident, p.rows));
-    last = parts == 1 || p.chunk_bits(first + 1) <= 1 ? p.rounds - 1 : first;
+                          : lesser(i64(1) << p.chunk_bits(last), ceil_div(resident, p.rows));
+    if (parts == 1 || p.chunk_bits(last + 1) <= 1) last = p.rounds - 1;
     launch_generated(device, program, {p.rows * parts}, p,
                      RoundLaunch{first, last, parts, arrivals});
   }
@@ -279,13 +311,13 @@ void run(Device& device, const ListColumns& p) {
     for (int t = 0; t < count; ++t)
       widest = greater(widest, (some.tables[t] = p.tables[first + t]).columns);
     launch(device, list_columns, grid_of(p.rows * widest, kBlock, count).starting_early(), some,
-           p.planes, p.rows, p.count);
+           p.rows);
   }
 }
 
 void run(Device& device, const Program& program, const Fuse& p) {
   if (program.generated) {
-    const Divisor blocks(ceil_div(p.columns.length, knob("JF_FUSE", 4) * kBlock));
+    const Divisor blocks(ceil_div(p.columns.length, kFusedItems * kBlock));
     return launch_generated(device, program, {p.rows * blocks.value}, p, blocks);
   }
   constexpr i64 kMostBlocks = 2048;

@@ -8,8 +8,9 @@ namespace jf {
 
 // Every thread of the block calls this once the parts are written. Each warp adds up some points.
 template <class E>
-__device__ __forceinline__ void add_partials(const Sumcheck& p, i64 row, int parts, E* sums) {
-  for (int t = threadIdx.x / kWarp; t < p.points; t += blockDim.x / kWarp) {
+__device__ __forceinline__ void add_partials(const Sumcheck& p, i64 row, int count, int parts,
+                                             E* sums) {
+  for (int t = threadIdx.x / kWarp; t < count; t += blockDim.x / kWarp) {
     E sum = E::zero();
 #pragma unroll 9
     for (int part = threadIdx.x % kWarp; part < parts; part += kWarp) {
@@ -44,8 +45,10 @@ struct Transcript {
   }
 
   __device__ __forceinline__ void open(const Sumcheck& p, i64 row, int round) {
-    for (int i = threadIdx.x; i < p.points * p.points; i += blockDim.x) interpolation_[i] = p.interpolation.get<F>(i);
-    if (threadIdx.x < p.eq_point.length) eq_point_[threadIdx.x] = p.eq_point.get<E>(p.eq_point.start(row) + threadIdx.x);
+    for (int i = threadIdx.x; i < p.points * p.points; i += blockDim.x)
+      interpolation_[i] = p.interpolation.get<F>(i);
+    if (threadIdx.x < p.eq_point.length)
+      eq_point_[threadIdx.x] = p.eq_point.get<E>(p.eq_point.start(row) + threadIdx.x);
     if (threadIdx.x == 0) {
       eq_scale_ = round > 0 && p.has_eq() ? p.eq_scale.get<E>(row) : E::one();
       if (round > 0) challenge = p.challenge<E>(row, round - 1);
@@ -59,7 +62,8 @@ struct Transcript {
   }
 
   // The first warp calls this with the round's sums in shared memory.
-  __device__ __forceinline__ void finish_round(const Sumcheck& p, i64 row, int round, const E* sums) {
+  __device__ __forceinline__ void finish_round(const Sumcheck& p, i64 row, int round,
+                                               const E* sums) {
     const E z = eq_point_[p.pair_bits(round)];
     if (const int k = threadIdx.x; k < p.coefficients()) {
       polynomial_[k] = p.coefficient(k, sums, interpolation_, z, eq_scale_);
@@ -67,13 +71,32 @@ struct Transcript {
     }
     __syncwarp();
     if constexpr (kProves) {
-      Challenger<Set, WarpState<Set>> challenger{{lanes_[threadIdx.x], &constants_}, pending_, available_};
+      Challenger<Set, WarpState<Set>> challenger{
+          {lanes_[threadIdx.x], &constants_}, pending_, available_};
       p.converse(challenger, polynomial_, challenge);
       __syncwarp();
       keep(challenger);
       challenger.store(p.after, row);
       if (threadIdx.x == 0) eq_scale_ = p.record_challenge(row, round, challenge, z, eq_scale_);
     }
+  }
+
+  // The first warp calls this for the first two rounds. grid[u * points + t] has the last variable
+  // at t, and the one before it at u.
+  __device__ __forceinline__ void sums_from_grid(const Sumcheck& p, int round, const E* grid,
+                                                 E* sums) const {
+    if (const int k = threadIdx.x; k < p.points && round == 0) {
+      const E zero = grid[k], one = grid[p.points + k];
+      sums[k] = p.variables == 1 ? zero
+                : p.has_eq()     ? zero + (one - zero) * eq_point_[p.variables - 2]
+                                 : zero + one;
+    } else if (k < p.points) {
+      E value = E::zero();
+      for (int j = p.points - 1; j >= 0; --j)
+        value = value * challenge + p.interpolated(j, grid + k * p.points, interpolation_);
+      sums[k] = value;
+    }
+    __syncwarp();
   }
 
  private:
@@ -89,6 +112,8 @@ struct Transcript {
   int pending_, available_;
 };
 
+constexpr int kFusedItems = 4;  // of a thread of a generated elementwise kernel
+
 // What the host tells a generated sumcheck kernel, besides the Sumcheck itself.
 struct RoundLaunch {
   int first_round, last_round;  // the block that finishes the first round does the others alone
@@ -96,8 +121,14 @@ struct RoundLaunch {
   u32* arrivals;                // [rows, rounds], cleared
 };
 
-// The given columns are read in three rounds and bound twice in the third, which moves fewer bytes
-// than writing them out in the extension after one binding.
+// With few points, one pass sums over a grid of values of the last two variables, which gives the
+// first two rounds.
+JF_INLINE constexpr bool first_pass_is_double(bool proves, int points) {
+  return proves && (points == 2 || points == 3);
+}
+
+// The given columns are read again for the third round and bound twice there, which moves fewer
+// bytes than writing them out in the extension after one binding.
 constexpr int kFirstWrittenBinding = 2;
 
 }  // namespace jf

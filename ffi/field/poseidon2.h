@@ -65,8 +65,9 @@ struct RoundConstants {
     }
   }
 
-  // Lane i of the state that the external layer takes to `after`. With g groups, the layer's inverse
-  // is the circulant (-4, 3, -11, 17) / 35 on each, and then minus the column sums over g + 1.
+  // Lane i of the state that the external layer takes to `after`. With g groups, the layer's
+  // inverse is the circulant (-4, 3, -11, 17) / 35 on each, and then minus the column sums over g
+  // + 1.
   static constexpr u64 before_external_layer(const u64 (&after)[Set::kWidth], int i) {
     constexpr u64 p = Prime::kModulus;
     constexpr int kCirculant[4] = {-4, 3, -11, 17}, kGroups = Set::kWidth / 4;
@@ -99,8 +100,7 @@ class Poseidon2 {
     for (int round = 0; round < Set::kFullRounds; ++round) {
       if (round == Set::kFullRounds / 2) partial_rounds(s), add_constants(s, Set::kFullRounds / 2);
       JF_UNROLL
-      for (int i = 0; i < kWidth; ++i)
-        s[i] = sbox(s[i], kRoundConstants<Set>.ahead[round][i]);
+      for (int i = 0; i < kWidth; ++i) s[i] = sbox(s[i], kRoundConstants<Set>.ahead[round][i]);
       mix_external(s);
     }
   }
@@ -214,7 +214,8 @@ class Poseidon2 {
       const Word x = s[i].c[0];
       // Modulo 2^32 the two forms are equal. Half of each keeps a GPU's adder and multiplier busy.
       s[i].c[0] = i % 2 ? Prime::template halved_loosely<kBits>(x, x >> kBits, of_sum)
-                        : multiply_narrow_add(x >> kBits, Word(u32(kModulus)), of_sum) - x * Word(u32(kModulus >> kBits));
+                        : multiply_narrow_add(x >> kBits, Word(u32(kModulus)), of_sum) -
+                              x * Word(u32(kModulus >> kBits));
     });
   }
 

@@ -16,84 +16,94 @@ struct Columns {
   JF_INLINE const Planes* of_row(i64 row) const { return planes + row * count; }
 };
 
+// Slots and parameters hold extension elements, so that reading one needs no decision.
 struct alignas(16) Instruction {
-  enum Operation : u32 { kCopy, kAdd, kSubtract, kMultiply, kInvert, kOutput };
-  enum Source : u32 { kPrevious, kSlot, kParameter, kColumn };
-
-  // Bit 0 is set for a value in the extension, bits 1 and 2 are its Source, and the rest an index.
-  struct Value {
-    u32 bits;
-    JF_INLINE bool is_wide() const { return bits & 1; }
-    JF_INLINE u32 source() const { return bits >> 1 & 3; }
-    JF_INLINE u32 index() const { return bits >> 3; }
+  enum Operation : u32 {
+    kAdd,
+    kSubtract,
+    kMultiply,
+    kScale,  // b is in the prime field
+    kNarrowAdd,
+    kNarrowSubtract,
+    kNarrowMultiply,
+    kColumn,  // a is the column's number
+    kNarrowColumn,
+    kInvert,
+    kOutput,  // result is the output's number
+    kNarrowOutput,
   };
-
   u32 operation;
-  Value a, b;  // of a product with one factor in the extension, that is a
-  Value
-      result;  // a slot, or kPrevious if only the next instruction reads it; or an output's number
+  u32 a, b;  // twice a slot's number, or twice a parameter's plus 1
+  u32 result;
+};
+
+// A sum of `segments` programs of equal length, which can run side by side.
+struct Bytecode {
+  const Instruction* code;
+  int segments, instructions, slots;
+};
+
+struct alignas(16) Parameter {
+  u32 words[kMaxPlanes];
+
+  template <class T>
+  JF_INLINE T as() const {
+    return T::from_words([&](int w) { return typename T::Word(words[w]); });
+  }
 };
 
 // The run-time values of a program: captured challenges and constants.
 struct Parameters {
-  Rows narrow, wide;  // in the prime field, and in the extension
+  Rows rows;  // of words
+
+  JF_INLINE const Parameter* of_row(i64 row) const {
+    return reinterpret_cast<const Parameter*>(rows.plane[0] + rows.start(row));
+  }
 };
 
-struct Bytecode {
-  const Instruction* code;
-  int instructions, slots;
-};
-
-// Runs the code on one element, or on one in each SIMD lane, and gives its last result. `machine`
-// has load<T>(slot), store(slot, x), column<T>(index) and output(index, x).
+// Runs a segment on one element, or on one in each SIMD lane, and gives its last result. `machine`
+// has fetch(operand), store(slot, x), column<T>(index) and output(index, x), and may prefetch in
+// look_ahead(next instruction, instructions left).
 template <class E, class Machine>
-JF_KERNEL_INLINE E interpret(const Bytecode& program, const Parameters& parameters, i64 row,
-                             Machine& machine) {
+JF_KERNEL_INLINE E interpret(const Bytecode& program, int segment, Machine& machine) {
   using F = typename E::Base;
-  const i64 narrow_start = parameters.narrow.start(row), wide_start = parameters.wide.start(row);
-  E previous = E::zero();
-  const auto fetch = [&](Instruction::Value value) __attribute__((always_inline)) {
-    const u32 index = value.index();
-    if (value.source() == Instruction::kPrevious) return previous;
-    if (value.source() == Instruction::kSlot) {
-      return value.is_wide() ? machine.template load<E>(index)
-                             : embed<E>(machine.template load<F>(index));
-    }
-    if (value.source() == Instruction::kParameter) {
-      return value.is_wide() ? parameters.wide.get<E>(wide_start + index)
-                             : embed<E>(parameters.narrow.get<F>(narrow_start + index));
-    }
-    return value.is_wide() ? machine.template column<E>(index)
-                           : embed<E>(machine.template column<F>(index));
-  };
-  Instruction next = program.code[0];
+  using I = Instruction;
+  const Instruction* code = program.code + segment * program.instructions;
+  E result = E::zero();
+  Instruction next = code[0];
   JF_NO_UNROLL
   for (int i = 1; i <= program.instructions; ++i) {
+    if (i % Machine::kLookAhead == 1)
+      machine.look_ahead(code + i - 1, program.instructions - i + 1);
     const Instruction now = next;
-    next = program.code[i < program.instructions ? i : 0];
-    const E a = fetch(now.a), b = fetch(now.b);
-    const F x = {a.c[0]}, y = {b.c[0]};
-    const bool wide = now.result.is_wide();
-    if (now.operation == Instruction::kAdd) {
-      previous = wide ? a + b : embed<E>(x + y);
-    } else if (now.operation == Instruction::kMultiply) {
-      previous = now.b.is_wide() ? a * b : wide ? a * y : embed<E>(x * y);
-    } else if (now.operation == Instruction::kSubtract) {
-      previous = wide ? a - b : embed<E>(x - y);
+    next = code[i < program.instructions ? i : 0];
+    if (now.operation == I::kColumn) {
+      result = machine.template column<E>(now.a);
+    } else if (now.operation == I::kNarrowColumn) {
+      result = embed<E>(machine.template column<F>(now.a));
     } else {
-      previous = a;
-      if constexpr (Machine::kElementwise) {
-        if (now.operation == Instruction::kInvert) previous = inverse(a);
-        if (now.operation == Instruction::kOutput)
-          wide ? machine.output(now.result.index(), a) : machine.output(now.result.index(), x);
+      const E a = machine.fetch(now.a), b = machine.fetch(now.b);
+      const F x = {a.c[0]}, y = {b.c[0]};
+      if (now.operation == I::kAdd) {
+        result = a + b;
+      } else if (now.operation <= I::kScale) {
+        result = now.operation == I::kMultiply ? a * b : now.operation == I::kScale ? a * y : a - b;
+      } else if (now.operation <= I::kNarrowMultiply) {
+        result = embed<E>(now.operation == I::kNarrowAdd        ? x + y
+                          : now.operation == I::kNarrowMultiply ? x * y
+                                                                : x - y);
+      } else if constexpr (Machine::kElementwise) {
+        if (now.operation != I::kInvert) {
+          now.operation == I::kOutput ? machine.output(now.result, a)
+                                      : machine.output(now.result, x);
+          continue;
+        }
+        result = inverse(a);
       }
     }
-    if (now.result.source() == Instruction::kSlot) {
-      wide ? machine.store(now.result.index(), previous)
-           : machine.store(now.result.index(), F{previous.c[0]});
-    }
+    machine.store(now.result, result);
   }
-  return previous;
+  return result;
 }
 
 // Every output is the program's value at every entry.

@@ -25,7 +25,8 @@ struct Sumcheck {
   ChallengerRows before, after;
 
   // Results and scratch, in the extension, with one row for each row of the batch.
-  Rows polynomials, point, evaluations;
+  Columns evaluations;
+  Rows polynomials, point;
   Rows weights;
   Rows eq_scale;  // eq of the variables that are bound
   Rows partials;  // [point, part] of a round's sums
@@ -35,11 +36,6 @@ struct Sumcheck {
   JF_INLINE int coefficients() const { return points + has_eq(); }
   JF_INLINE int pair_bits(int round) const { return variables - 1 - round; }
   JF_INLINE int chunk_bits(int round) const { return greater(pair_bits(round) - kChunkBits, 0); }
-
-  // Where the columns lie after `bindings` bindings. The last binding gives the evaluations.
-  JF_INLINE Rows after_bindings(int bindings) const {
-    return bindings == variables ? evaluations : bound[bindings % 2];
-  }
 
   template <class E>
   JF_INLINE E challenge(i64 row, int round) const {
@@ -68,18 +64,23 @@ struct Sumcheck {
     weights.set(row * weights.length + entry, weight);
   }
 
+  // Coefficient k of the polynomial with these values at the points.
+  template <class E>
+  JF_INLINE E interpolated(int k, const E* values, const typename E::Base* matrix) const {
+    Accumulator<E, typename E::Base> total;
+    for (int t = 0; t < points && k >= 0 && k < points; ++t)
+      total.add(values[t], matrix[k * points + t]);
+    return total.value();
+  }
+
   // Coefficient k of a round's polynomial, given its sums without the eq of the variables from the
   // round's own on. Those make the factor scale * ((1 - z) + (2z - 1) X).
   template <class E>
-  JF_INLINE E coefficient(int k, const E* sums, const typename E::Base* matrix, const E& z, const E& scale) const {
-    const auto interpolated = [&](int j) {
-      Accumulator<E, typename E::Base> total;
-      for (int t = 0; t < points && j >= 0 && j < points; ++t) total.add(sums[t], matrix[j * points + t]);
-      return total.value();
-    };
-    const E own = interpolated(k);
+  JF_INLINE E coefficient(int k, const E* sums, const typename E::Base* matrix, const E& z,
+                          const E& scale) const {
+    const E own = interpolated(k, sums, matrix);
     if (!has_eq()) return own;
-    const E below = interpolated(k - 1);
+    const E below = interpolated(k - 1, sums, matrix);
     return (own - below + (below + below - own) * z) * scale;
   }
 

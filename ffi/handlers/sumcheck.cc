@@ -6,25 +6,30 @@ namespace jf {
 namespace {
 
 // Every call starts with these operands, and ends with its tables, each [columns, length].
-enum Operand { kCode, kWideCode, kNarrowParameters, kWideParameters, kOwnOperands };
+enum Operand { kCode, kWideCode, kParameters, kOwnOperands };
 
 Program program_of(const Call& call) {
   const Shape slots = call.attributes("slots");
   require(slots.size() == 2, "each code has a number of slots");
   const auto bytecode = [&](int which) {
-    const Array& code = call.operand(kCode + which, 2);
-    require(code.own_rows == 1 && code.core[0] > 0 && code.core[1] == 4, "that is no bytecode");
+    const Array& code = call.operand(kCode + which, 3);
+    require(code.own_rows == 1 && code.rows.length > 0 && code.core[2] == 4, "that is no bytecode");
     return Bytecode{reinterpret_cast<const Instruction*>(code.data<u32>()), int(code.core[0]),
-                    int(slots[which])};
+                    int(code.core[1]), int(slots[which])};
   };
-  const FieldId field = call.operand(kWideParameters, 1).field;
-  require(field.degree > 1 && call.operand(kNarrowParameters, 1).field == field.base(),
-          "wrong parameter fields");
+  FieldId field = call.operand(call.num_operands() - 1, 2).field;
+  with_prime(field, [&]<class Prime>(Prime) {
+    field = {field.prime, Prime::kExtensionDegree, Prime::kExtensionDegree * Prime::kWords};
+  });
+  require(bytecode(0).segments == bytecode(1).segments, "the codes differ in segments");
   return {field, bytecode(0), bytecode(1), call.attribute("generated")};
 }
 
 Parameters parameters_of(const Call& call) {
-  return {call.operand(kNarrowParameters, 1).rows, call.operand(kWideParameters, 1).rows};
+  const Array& parameters = call.operand(kParameters, 2);
+  require(parameters.core[1] == kMaxPlanes && parameters.item_bytes == 4,
+          "a parameter is four words");
+  return {parameters.rows};
 }
 
 std::vector<Array> tables_from(const Call& call, int first) {
@@ -34,21 +39,29 @@ std::vector<Array> tables_from(const Call& call, int first) {
   return tables;
 }
 
-// With `merged`, the rows of the batch count as one long row.
-Columns list_columns(Device& device, const Program& program, const std::vector<Array>& tables,
-                     i64 rows, bool merged = false) {
-  ListColumns list{.rows = merged ? 1 : rows};
-  const i64 length = tables[0].core.back();
-  for (const Array& table : tables) {
-    require(table.field.prime == program.field.prime && table.core.back() == length,
+// The arrays are [columns, length], or a single column of one of those. With `merged`, the rows of
+// the batch count as one long row.
+Columns list_columns(ListColumns& list, Device& device, const Program& program,
+                     const std::vector<Array>& arrays, i64 length, bool merged = false) {
+  int count = 0;
+  const size_t first = list.tables.size();
+  for (const Array& array : arrays) {
+    const int columns = array.core.size() == 2 ? array.core[0] : 1;
+    require(array.field.prime == program.field.prime && array.core.back() == length,
             "the tables differ in field or length");
-    const int columns = table.core.size() == 2 ? table.core[0] : 1;
-    list.tables.push_back({table.rows, table.field.words, list.count, columns, length});
-    list.count += columns;
+    list.tables.push_back({array.rows, array.field.words, count, columns, length});
+    count += columns;
   }
-  list.planes = device.allocate<Planes>(list.rows * list.count);
-  run(device, list);
-  return {list.planes, list.count, merged ? rows * length : length};
+  Planes* planes = device.allocate<Planes>((merged ? 1 : list.rows) * count);
+  for (size_t t = first; t < list.tables.size(); ++t)
+    list.tables[t].planes = planes, list.tables[t].count = count;
+  return {planes, count, merged ? list.rows * length : length};
+}
+
+std::vector<Array> results_from(const Call& call, int first, int core_rank) {
+  std::vector<Array> results;
+  for (int i = first; i < call.num_results(); ++i) results.push_back(call.result(i, core_rank));
+  return results;
 }
 
 // Operands: the interpolation matrix, and eq_point [variables or 0].
@@ -57,8 +70,17 @@ Sumcheck sumcheck_of(const Call& call, Device& device, const Program& program, i
   const Array &interpolation = call.operand(kOwnOperands, 2),
               &eq_point = call.operand(kOwnOperands + 1, 1);
   const Array& polynomials = call.result(0, 2);
-  Sumcheck p{list_columns(device, program, tables_from(call, first_table), call.rows()),
-             parameters_of(call), call.rows()};
+  const std::vector<Array> tables = tables_from(call, first_table);
+  ListColumns list{.rows = call.rows()};
+  Sumcheck p{list_columns(list, device, program, tables, tables[0].core[1]), parameters_of(call),
+             call.rows()};
+  if (proves) {
+    const std::vector<Array> evaluations = results_from(call, 4, 2);
+    for (const Array& x : evaluations) require(x.field == program.field, "wrong evaluation field");
+    p.evaluations = list_columns(list, device, program, evaluations, 1);
+    require(p.evaluations.count == p.columns.count, "there must be an evaluation for each column");
+  }
+  run(device, list);
   p.variables = greater(ceil_log2(p.columns.length), 1), p.points = interpolation.core[0];
   p.proves = proves, p.rounds = proves ? p.variables : 1;
   p.interpolation = interpolation.rows, p.eq_point = eq_point.rows,
@@ -93,15 +115,15 @@ void allocate_bound(Device& device, FieldId field, Sumcheck& p, int first) {
 JF_HANDLER(fuse) {
   const Program program = program_of(call);
   const std::vector<Array> tables = tables_from(call, kOwnOperands);
-  std::vector<Array> outputs;
-  for (int i = 0; i < call.num_results(); ++i) outputs.push_back(call.result(i, 1));
-  bool merged = call.operand(kNarrowParameters, 1).own_rows == 1 &&
-                call.operand(kWideParameters, 1).own_rows == 1;
+  bool merged = call.operand(kParameters, 2).own_rows == 1;
   for (const Array& table : tables) merged &= table.rows.map.identity && table.core[0] == 1;
-  const Fuse p{list_columns(device, program, tables, call.rows(), merged),
-               list_columns(device, program, outputs, call.rows(), merged), parameters_of(call),
-               merged ? 1 : call.rows()};
-  require(p.outputs.length == p.columns.length, "the outputs differ in length from the inputs");
+  ListColumns list{.rows = call.rows()};
+  const i64 length = tables[0].core[1];
+  const Fuse p{list_columns(list, device, program, tables, length, merged),
+               list_columns(list, device, program, results_from(call, 0, 1), length, merged),
+               parameters_of(call), merged ? 1 : call.rows()};
+  list.rows = p.rows;
+  run(device, list);
   run(device, program, p);
 }
 
@@ -112,18 +134,16 @@ JF_HANDLER(sumcheck_round) {
 }
 
 // program, interpolation, eq_point, state, counters, tables
-//   -> [variables, coefficients], point [variables], evaluations [columns], state, counters
+//   -> [variables, coefficients], point [variables], state, counters, evaluations each [columns, 1]
 JF_HANDLER(sumcheck_prove) {
   const Program program = program_of(call);
   Sumcheck p = sumcheck_of(call, device, program, kOwnOperands + 4, true);
-  const Array &point = call.result(1, 1), &evaluations = call.result(2, 1);
-  require(point.field == program.field && point.core[0] == p.variables &&
-              evaluations.field == program.field && evaluations.core[0] == p.columns.count,
-          "wrong shape of the point or the evaluations");
-  p.point = point.rows, p.evaluations = evaluations.rows;
+  const Array& point = call.result(1, 1);
+  require(point.field == program.field && point.core[0] == p.variables, "wrong shape of the point");
+  p.point = point.rows;
   p.before =
       challenger_rows(call, call.operand(kOwnOperands + 2, 1), call.operand(kOwnOperands + 3, 1));
-  p.after = challenger_rows(call, call.result(3, 1), call.result(4, 1));
+  p.after = challenger_rows(call, call.result(2, 1), call.result(3, 1));
   run(device, program, p, SetId(call, program.field).set);
 }
 

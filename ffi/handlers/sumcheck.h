@@ -11,18 +11,18 @@ struct ListColumns {
     Rows rows;
     int words, first_column, columns;
     i64 length;
+    Planes* planes;  // the list, [rows, count]
+    int count;
+
+    JF_INLINE void list(i64 row, i64 index) const {
+      Planes column{};
+      for (int w = 0; w < words; ++w)
+        column.plane[w] = rows.plane[w] + rows.start(row) + index * length;
+      planes[row * count + first_column + index] = column;
+    }
   };
   std::vector<Table> tables;
-  Planes* planes;
   i64 rows;
-  int count;
-
-  JF_INLINE static Planes column(const Table& table, i64 row, i64 index) {
-    Planes planes{};
-    for (int w = 0; w < table.words; ++w)
-      planes.plane[w] = table.rows.plane[w] + table.rows.start(row) + index * table.length;
-    return planes;
-  }
 };
 void run(Device&, const ListColumns&);
 
@@ -47,13 +47,15 @@ void allocate_bound(Device& device, FieldId field, Sumcheck& p, int first);
 
 // A column of the tables after some bindings, as the interpreters read it.
 struct BoundColumns {
-  const Planes* given;  // null after the first binding
+  const Planes* given;  // null between the first binding and the last
   Rows bound;
   i64 length;
 
   JF_INLINE BoundColumns(const Sumcheck& p, i64 row, int bindings)
-      : given(bindings == 0 ? p.columns.of_row(row) : nullptr),
-        bound(p.after_bindings(bindings)),
+      : given(bindings == 0             ? p.columns.of_row(row)
+              : bindings == p.variables ? p.evaluations.of_row(row)
+                                        : nullptr),
+        bound(p.bound[bindings % 2]),
         length(bindings == 0 ? p.columns.length : i64(1) << (p.variables - bindings)) {
     for (u32*& plane : bound.plane) plane += row * bound.length;
   }

@@ -3,72 +3,118 @@
 from __future__ import annotations
 
 import collections
+import dataclasses
 import functools
+import itertools
 
 import numpy as np
 
-from jaxfield.reference.programs import LEAVES, Program, assign_slots
+from jaxfield.reference.programs import LEAVES, Program, Step, assign_slots
 
-_OPERATIONS = ["copy", "add", "subtract", "multiply", "invert", "output"]  # Instruction::Operation
-_PREVIOUS, _SLOT, _PARAMETER, _COLUMN = range(4)  # Instruction::Source
+# Instruction::Operation
+_OPERATIONS = (
+    *("add", "subtract", "multiply", "scale", "narrow add", "narrow subtract", "narrow multiply"),
+    *("column", "narrow column", "invert", "output", "narrow output"),
+)
+_SEGMENT_STEPS = 512
 
 
 @functools.lru_cache(maxsize=64)
 def assemble(program: Program, *, all_wide: bool, elementwise: bool) -> tuple[np.ndarray, int]:
-    """The `[instructions, 4]` code, and the number of slots that it needs."""
+    """The `[segments, instructions, 4]` code, and the number of slots that it needs."""
+    segments = [program] if elementwise else _split_sum(program)
+    codes, slots = zip(*(_instructions(s, all_wide, elementwise) for s in segments), strict=True)
+    # A segment's value is its last result, so the shorter ones start with sums of zeros.
+    zero = _parameter(program.narrow_parameters + program.wide_parameters)
+    idle, longest = (_OPERATIONS.index("narrow add"), zero, zero, 0), max(map(len, codes))
+    return np.array([[idle] * (longest - len(code)) + code for code in codes], np.uint32), max(
+        *slots, 1
+    )
+
+
+def _parameter(index: int) -> int:
+    return 2 * index + 1
+
+
+def _instructions(
+    program: Program, all_wide: bool, elementwise: bool
+) -> tuple[list[tuple[int, ...]], int]:
     steps = program.steps
     wide = program.wide_steps([all_wide or own for own in program.wide_columns])
-    readers: dict[int, list[int]] = collections.defaultdict(list)
-    for position, (kind, a, b) in enumerate(steps):
-        for operand in () if kind in LEAVES else (a,) if kind == "invert" else (a, b):
-            readers[operand].append(position)
-    for output in program.outputs:
-        readers[output].append(len(steps))
+    computed = [step.kind not in ("narrow", "wide") for step in steps]
+    slots, count = assign_slots(program, computed)
 
-    # A parameter is read in place, and so is a column that is needed once.
-    computed = [
-        position
-        for position, step in enumerate(steps)
-        if step.kind not in LEAVES or (step.kind == "column" and len(readers[position]) > 1)
-    ]
-    follower = dict(zip(computed, [*computed[1:], len(steps)], strict=False))
-    stored = [
-        position in follower
-        and (
-            set(readers[position]) != {follower[position]}
-            or (position in program.outputs and len(program.outputs) > 1)
+    def operand(step: int) -> int:
+        kind, index, _ = steps[step]
+        return (
+            2 * slots[step]
+            if computed[step]
+            else _parameter(index + program.narrow_parameters * (kind == "wide"))
         )
-        for position in range(len(steps))
-    ]
-    slots, count = assign_slots(program, stored)
-
-    def value(step: int, source: int, index: int = 0) -> int:
-        return index << 3 | source << 1 | wide[step]
-
-    def leaf(step: int) -> int:
-        return value(step, _COLUMN if steps[step].kind == "column" else _PARAMETER, steps[step].a)
-
-    def place(step: int) -> int:
-        return value(step, _SLOT, slots[step]) if stored[step] else value(step, _PREVIOUS)
-
-    def read(step: int, reader: int) -> int:
-        if step not in follower:
-            return leaf(step)
-        return value(step, _PREVIOUS) if follower[step] == reader < len(steps) else place(step)
 
     code = []
-    for position in computed:
-        kind, a, b = steps[position]
+
+    def emit(kind: str, is_wide: bool, *fields: int) -> None:
+        code.append((_OPERATIONS.index(kind if is_wide else f"narrow {kind}"), *fields))
+
+    for position, (kind, a, b) in enumerate(steps):
         if kind == "column":
-            code.append(("copy", leaf(position), 0, place(position)))
-            continue
-        if kind == "multiply" and wide[b]:
-            a, b = b, a
-        code.append(
-            (kind, read(a, position), 0 if kind == "invert" else read(b, position), place(position))
-        )
+            emit(kind, wide[position], a, 0, slots[position])
+        elif kind == "multiply" and wide[a] != wide[b]:
+            emit("scale", True, *map(operand, (a, b) if wide[a] else (b, a)), slots[position])
+        elif computed[position]:
+            emit(kind, wide[position] or kind == "invert", operand(a), operand(b), slots[position])
     for number, output in enumerate(program.outputs):
-        if elementwise or output not in follower:
-            result = value(output, _PREVIOUS, number)
-            code.append(("output" if elementwise else "copy", read(output, len(steps)), 0, result))
-    return np.array([(_OPERATIONS.index(kind), *rest) for kind, *rest in code], np.uint32), count
+        if elementwise:
+            emit("output", wide[output], operand(output), operand(output), number)
+        elif not computed[output]:
+            emit(
+                "add",
+                True,
+                operand(output),
+                _parameter(program.narrow_parameters + program.wide_parameters),
+                0,
+            )
+    return code, count
+
+
+def _split_sum(program: Program) -> list[Program]:
+    """Programs that add up to this one. The late rounds of a sumcheck have no other parallel work."""
+    steps, cuts = program.steps, [program.outputs[0]]
+    uses = collections.Counter(
+        x for kind, *operands in steps if kind not in LEAVES for x in operands
+    )
+    # The output is a chain of sums. Each continues the earlier operand, which nothing else may read.
+    position = cuts[0]
+    while steps[position].kind == "add" and uses[position := min(steps[position][1:])] == 1:
+        if cuts[-1] - position >= _SEGMENT_STEPS and position >= _SEGMENT_STEPS // 2:
+            cuts.append(position)
+    segments = [_without_start(program, *ends) for ends in itertools.zip_longest(cuts, cuts[1:])]
+    # Segments repeat the work that they share.
+    pays = len(segments) * max(len(s.steps) for s in segments) <= 1.5 * len(steps)
+    return segments if pays else [program]
+
+
+def _without_start(program: Program, end: int, start: int | None) -> Program:
+    """Step `end`, less the sum `start` of its chain."""
+    needed, pending = set(), [end]
+    while pending:
+        position = pending.pop()
+        kind, *operands = program.steps[position]
+        if position not in needed and kind not in LEAVES and position != start:
+            pending += operands
+        needed.add(position)
+    places = {old: new for new, old in enumerate(sorted(needed))}
+    zero = Step("wide", program.wide_parameters)
+
+    def moved(position: int) -> Step:
+        kind, a, b = step = program.steps[position]
+        return (
+            zero
+            if position == start
+            else step
+            if kind in LEAVES
+            else Step(kind, places[a], places[b])
+        )
+
+    return dataclasses.replace(program, steps=tuple(map(moved, places)), outputs=(places[end],))

@@ -13,9 +13,10 @@ import numpy as np
 from jax.custom_batching import custom_vmap
 
 from jaxfield._native import modules, platforms
+from jaxfield._native.sharding import Partitioned, Split, may_be_sharded
 from jaxfield._parameters import FieldParameters
 from jaxfield._planes import Shape, shape_of
-from jaxfield.reference.elements import Elements
+from jaxfield.reference.elements import Elements, varying_like
 
 if TYPE_CHECKING:
     from jaxfield.fields import Field
@@ -33,12 +34,16 @@ def call(
     kernel: str,
     operands: Sequence[Operand],
     results: Sequence[Result],
-    **attributes: int | Sequence[int],
+    splits: Sequence[Split] = (),
+    **attributes: Any,
 ) -> list[Any]:
-    """Runs `kernel` once over the batch axes of all operands, which broadcast without a copy."""
+    """Runs `kernel` once over the batch axes of all operands, which broadcast without a copy.
+
+    An attribute is an integer or a sequence of them.
+    """
     arrays, ranks = zip(*operands, strict=True)
     numbers = {name: np.array(value, np.int64, ndmin=1) for name, value in attributes.items()}
-    return _Call(kernel, ranks, tuple(results), numbers).batchable(*arrays)
+    return _Call(kernel, ranks, tuple(results), splits, numbers).batchable(*arrays)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -46,12 +51,13 @@ class _Call:
     kernel: str
     core_ranks: tuple[int, ...]
     results: tuple[Result, ...]
+    splits: Sequence[Split]
     attributes: dict[str, np.ndarray]
 
     def batchable(self, *arrays: Any) -> list[Any]:
         """Under `vmap`, the mapped axis becomes one more batch axis of a single call."""
         arrays = self._with_equal_batch_ranks(arrays)
-        function = custom_vmap(lambda *arrays: self._on_each_platform(*arrays))
+        function = custom_vmap(lambda *arrays: self._shardable(arrays))
 
         @function.def_vmap
         def with_mapped_axis(size: int, mapped: list[Any], *arrays: Any) -> tuple[Any, Any]:
@@ -77,15 +83,26 @@ class _Call:
 
         return tuple(map(aligned, arrays, shapes))
 
-    def _on_each_platform(self, *arrays: Any) -> list[Any]:
-        """Sizes the scratch from the shapes it is given, so it also serves one shard of a batch."""
+    def _shardable(self, arrays: Sequence[Any]) -> Sequence[Any]:
+        shapes = [shape for _, shape in self.results]
+        if may_be_sharded():
+            results = Partitioned(self._on_each_platform, shapes, self.splits)(arrays)
+        else:
+            results = self._on_each_platform(arrays, shapes)
+        return varying_like(results, arrays)
+
+    def _on_each_platform(self, arrays: Sequence[Any], shapes: Sequence[Shape]) -> list[Any]:
+        """Sizes the scratch from the shapes it is given, so it also serves one shard."""
         batch = np.broadcast_shapes(*self._batch_shapes(arrays))
-        outputs = [_describe(kind, batch + shape) for kind, shape in self.results]
+        outputs = [
+            _describe(kind, batch + shape)
+            for (kind, _), shape in zip(self.results, shapes, strict=True)
+        ]
         result_types, structure = jax.tree.flatten(outputs)
         if all(result.size == 0 for result in result_types):
             return jax.tree.map(lambda result: jnp.zeros(result.shape, result.dtype), outputs)
 
-        buffers = jax.tree.leaves(arrays)
+        buffers = jax.tree.leaves(varying_like(arrays, arrays))
         result_ranks = [len(shape) for _, shape in self.results]
         inputs = " ".join(map(_token, arrays, self.core_ranks))
         signature = f"{self.kernel} {inputs} -> {' '.join(map(_token, outputs, result_ranks))}"

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 # Costs are in products of the extension. NVRTC's time grows faster than a function's size, and past
 # these limits it would take more than about three seconds.
 _COSTS = {"multiply": 1.0, "add": 0.2, "subtract": 0.2, "invert": 12.0}
-_MOST_FUSED_COST, _MOST_SUMCHECK_COST, _MOST_UNROLLED_COST = 80, 32, 16
-_MOST_FUSED_COLUMNS, _MOST_SUMCHECK_COLUMNS, _MOST_INLINED_COLUMNS = 32, 10, 4
+_MOST_FUSED_COST, _MOST_SUMCHECK_COST, _MOST_UNROLLED_COST = 80, 24, 16
+_MOST_FUSED_COLUMNS, _MOST_SUMCHECK_COLUMNS, _MOST_INLINED_COLUMNS = 32, 8, 4
 _MOST_PARAMETERS = 512  # they lie in shared memory
 
 _EXPRESSIONS = {
@@ -32,16 +32,11 @@ def _cost(program: Program) -> float:
     return math.fsum(_COSTS.get(step.kind, 0) for step in program.steps)
 
 
-def _parameters_read(program: Program, kind: str) -> int:
-    return max((step.a + 1 for step in program.steps if step.kind == kind), default=0)
-
-
 def _is_small(program: Program, most_columns: int, most_cost: int) -> bool:
     return (
         0 < len(program.wide_columns) <= most_columns
         and len(program.outputs) <= most_columns
-        and _parameters_read(program, "narrow") + _parameters_read(program, "wide")
-        <= _MOST_PARAMETERS
+        and program.narrow_parameters + program.wide_parameters <= _MOST_PARAMETERS
         and _cost(program) <= most_cost
     )
 
@@ -57,17 +52,15 @@ def _source(program: Program, members: str, kernel: str, *, inline: bool) -> str
     ]
     body += [f"output({number}, v{step});" for number, step in enumerate(program.outputs)]
     statements, columns = "\n    ".join(body), len(program.wide_columns)
-    import os  # TUNING
-
     return f"""#define JF_PER_COLUMN {_inlining(columns <= _MOST_INLINED_COLUMNS)}
-#define JF_ONCE {os.environ.get("JF_ONCE", 2)}
 #include "cuda/generated.cuh"
 using namespace jf;
 struct Traced {{
   using E = Element<{program.field.base.name}, {program.field.degree}>;
   static constexpr int kColumns = {columns}, kOutputs = {len(program.outputs)};
-  static constexpr int kNarrow = {_parameters_read(program, "narrow")};
-  static constexpr int kWide = {_parameters_read(program, "wide")};
+  static constexpr int kNarrow = {program.narrow_parameters};
+  static constexpr int kWide = {program.wide_parameters};
+  static constexpr int kColumnWords = {sum(x.words for x in program.column_fields)};
   static constexpr u64 kWideColumns = {sum(w << c for c, w in enumerate(program.wide_columns))};
   {members}
   template <class Column, class Output>
@@ -84,10 +77,7 @@ def fuse_source(program: Program) -> str | None:
     """None for a program that is better interpreted."""
     if not _is_small(program, _MOST_FUSED_COLUMNS, _MOST_FUSED_COST):
         return None
-    # Threads take several entries where one would leave too few loads in flight.
-    field = program.field
-    words = sum(field.words if wide else field.coefficient_words for wide in program.wide_columns)
-    unrolls = words <= 4 and _cost(program) <= _MOST_UNROLLED_COST
+    unrolls = _cost(program) <= _MOST_UNROLLED_COST
     kernel = """__launch_bounds__(kBlock)
 generated(const __grid_constant__ Fuse p, Divisor blocks) { fuse<Traced>(p, blocks); }"""
     return _source(
@@ -104,10 +94,8 @@ def sumcheck_source(program: Program, has_eq: bool, params: Parameters | None) -
   static constexpr int kPoints = {points};
   static constexpr bool kHasEq = {int(has_eq)}, kWideOutput = {program.output_fields[0].degree} > 1;
   static constexpr bool kUnrolls = {int(points * max(cost, 3) <= _MOST_UNROLLED_COST)};"""
-    import os  # TUNING
-
-    kernel = f"""__launch_bounds__(kBlock, {os.environ.get("JF_MINB", 2)})
-generated(const __grid_constant__ Sumcheck p, const __grid_constant__ RoundLaunch launch) {{
+    kernel = """__launch_bounds__(kBlock, 2)
+generated(const __grid_constant__ Sumcheck p, const __grid_constant__ RoundLaunch launch) {
   Prover<Traced>::run(p, launch);
-}}"""
+}"""
     return _source(program, members, kernel, inline=cost <= _MOST_UNROLLED_COST / 2)

@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING
 
 import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
 
 from jaxfield._native.call import call
-from jaxfield._native.reductions import dot_rows
+from jaxfield._native.reductions import dot_rows, sum_over_shards
+from jaxfield._native.sharding import MeshAxes, Split, gather
 from jaxfield._parameters import common_field
 from jaxfield.reference.elements import Elements
 from jaxfield.reference.mle import append_zeros
@@ -30,8 +35,41 @@ def eq(a: Elements, b: Elements) -> Elements:
 
 
 def fix_last_variables(mle: Elements, point: Elements, *, monomial: bool = False) -> Elements:
-    result = common_field(mle.field, point.field), (-(-mle.shape[-1] >> point.shape[-1]),)
-    return call("fix_last_variables", [(mle, 1), (point, 1)], [result], monomial=monomial)[0]
+    variables = point.shape[-1]
+    length = -(-mle.shape[-1] >> variables)
+
+    def from_shards(mesh_axes: MeshAxes, shard: Elements, point: Elements) -> list[Elements]:
+        """Each device binds what lies within its shard, and all bind the rest."""
+        own, shards = shard.shape[0], lax.axis_size(mesh_axes)
+        bits = min((own - 1).bit_length(), variables)
+        bind_last = functools.partial(fix_last_variables, monomial=monomial)
+        if own == 1 << bits:
+            partly_bound = gather(bind_last(shard, point[variables - bits :])[0], mesh_axes)
+        else:  # the shard lies somewhere in a window of aligned blocks
+            index = lax.axis_index(mesh_axes)
+            block, offset = jnp.array(
+                [divmod(s * own, 1 << bits) for s in range(shards)], np.int32
+            )[index]
+            window = _placed(shard, offset, own + (1 << bits))
+            bound, blocks = bind_last(window, point[variables - bits :]), -(-own * shards >> bits)
+            partly_bound = sum_over_shards(
+                _placed(bound, block, blocks + bound.size)[:blocks], mesh_axes
+            )
+        return [bind_last(partly_bound, point[: variables - bits])]
+
+    if length == 1:
+        split = Split([0, None], [None], from_shards)
+    else:
+        split = Split([0, None], [0], allows=lambda own: own % (1 << variables) == 0)
+    result = common_field(mle.field, point.field), (length,)
+    return call("fix_last_variables", [(mle, 1), (point, 1)], [result], [split], monomial=monomial)[
+        0
+    ]
+
+
+def _placed(x: Elements, offset: jax.Array, length: int) -> Elements:
+    zeros = Elements.full(x.field, 0, (length,))
+    return zeros._map(lambda row, plane: lax.dynamic_update_slice(row, plane, [offset]), x)
 
 
 def evaluate(mle: Elements, point: Elements, *, zeros: int) -> Elements:
@@ -49,4 +87,7 @@ def bind(
 ) -> Elements:
     result = common_field(mle.field, scalar.field), (pairs,)
     fill = [] if padding is None else [(padding.astype(mle.field), 0)]
-    return call("bind", [(mle, 1), (scalar, 0), *fill], [result], **how)[0]
+    split = Split([0, None, None][: 2 + len(fill)], [0], allows=lambda own: own % 2 == 0)
+    return call(
+        "bind", [(mle, 1), (scalar, 0), *fill], [result], [split] * how["neighbours"], **how
+    )[0]

@@ -3,26 +3,42 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from jax import lax
 
 from jaxfield._native.call import call
 from jaxfield._native.elementwise import to_powers
+from jaxfield._native.sharding import MeshAxes, Split, gather
 from jaxfield._parameters import common_field
 from jaxfield.reference.elements import Elements
+
+
+def sum_over_shards(x: Elements, mesh_axes: MeshAxes) -> Elements:
+    return sum(gather(x, mesh_axes), axes=(0,))
+
+
+def _summed(kernel: Callable[..., Elements], terms: Sequence[Elements]) -> Split:
+    return Split(
+        [0] * len(terms), [None], lambda axes, *shards: [sum_over_shards(kernel(*shards), axes)]
+    )
 
 
 def dot_rows(*terms: Elements) -> Elements:
     """The sum of one array, or of the product of two. The end of a longer second one is unused."""
     field = common_field(*(x.field for x in terms))
-    return call("dot_rows", [(x, 1) for x in terms], [(field, ())])[0]
+    splits = [_summed(dot_rows, terms)] if terms[0].shape[-1] == terms[-1].shape[-1] else []
+    return call("dot_rows", [(x, 1) for x in terms], [(field, ())], splits)[0]
 
 
 def _dot_columns(*terms: Elements) -> Elements:
     field = common_field(*(x.field for x in terms))
-    return call("dot_columns", [(x, 2) for x in terms], [(field, terms[0].shape[-1:])])[0]
+    splits = [
+        _summed(_dot_columns, terms),
+        Split([1, 1 if terms[-1].shape[-1] > 1 else None][: len(terms)], [0]),
+    ]
+    return call("dot_columns", [(x, 2) for x in terms], [(field, terms[0].shape[-1:])], splits)[0]
 
 
 def _reduce(kernel: Callable[[Elements], Elements], x: Elements, axes: tuple[int, ...]) -> Elements:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
-import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import jax
 import jax.numpy as jnp
 
-from jaxfield._native import bytecode, challenger, generated, modules, nvrtc, platforms
+from jaxfield._native import bytecode, challenger, generated, mle, modules, nvrtc, platforms
 from jaxfield._native.call import Operand, Result, call
+from jaxfield._native.elementwise import multiply
+from jaxfield._native.reductions import sum_over_shards
+from jaxfield._native.sharding import MeshAxes, Split, gather
 from jaxfield.reference import sumcheck as reference
 from jaxfield.reference.challenger import Sponge
-from jaxfield.reference.elements import Elements
+from jaxfield.reference.conversions import to_words
+from jaxfield.reference.elements import Elements, stack
 from jaxfield.reference.programs import Program
 from jaxfield.reference.sumcheck import Proof, Tables
 
@@ -30,24 +35,40 @@ def _call(
     kernel: str,
     program: Program,
     source: str | None,
-    captured: Tables,
+    parameters: jax.Array,
     own: Sequence[Operand],
     tables: Tables,
     results: Sequence[Result],
-    **attributes: int,
+    split: Split,
+    **attributes: Any,
 ) -> list[Any]:
+    """`split` is along the tables' entries, and its operands are filled in here."""
     codes = [
         bytecode.assemble(program, all_wide=wide, elementwise=kernel == "fuse")
         for wide in (False, True)
     ]
-    operands: list[Operand] = [(jnp.asarray(code), 2) for code, _ in codes]
-    operands += [(row, 1) for row in program.parameters(captured)]
+    operands: list[Operand] = [
+        *((jnp.asarray(code), 3) for code, _ in codes),
+        (parameters, 2),
+        *own,
+    ]
+    split = dataclasses.replace(split, operands=[None] * len(operands) + [1] * len(tables))
+    operands += [(table, 2) for table in tables]
     has_gpu = "cuda" in modules.PLATFORMS and "cuda" in platforms.present()
     key = nvrtc.load(source) if source and has_gpu else 0
-    operands += [*own, *((table, 2) for table in tables)]
     return call(
-        kernel, operands, results, slots=[slots for _, slots in codes], generated=key, **attributes
+        kernel,
+        operands,
+        results,
+        [split],
+        slots=[slots for _, slots in codes],
+        generated=key,
+        **attributes,
     )
+
+
+def _packed(program: Program, captured: Tables) -> jax.Array:
+    return to_words(program.parameters(captured))
 
 
 def evaluate(tables: Tables, captured: Tables, *, program: Program) -> list[Elements]:
@@ -58,14 +79,16 @@ def evaluate(tables: Tables, captured: Tables, *, program: Program) -> list[Elem
     source = (
         generated.fuse_source(program) if math.prod(batch) * length >= _SHORTEST_GENERATED else None
     )
+    results = [(field, (length,)) for field in program.output_fields]
     return _call(
         "fuse",
         program,
         source,
-        captured,
+        _packed(program, captured),
         [],
         tables,
-        [(field, (length,)) for field in program.output_fields],
+        results,
+        Split([], [0] * len(results)),
     )
 
 
@@ -83,16 +106,83 @@ def _round_operands(program: Program, eq_point: Elements | None) -> list[Operand
     return [(reference.interpolation_matrix(program.field, program.degree + 1), 2), (point, 1)]
 
 
-def round_polynomial(
-    tables: Tables, captured: Tables, eq_point: Elements | None, *, program: Program
+def _splits_into_cubes(columns: Tables) -> Callable[[int], bool]:
+    length = columns[0].shape[1]
+    return lambda own: own > 1 and length & (length - 1) == 0
+
+
+def _round(
+    program: Program, parameters: jax.Array, columns: Tables, eq_point: Elements | None
 ) -> Elements:
+    def from_shards(mesh_axes: MeshAxes, *operands: Any) -> list[Elements]:
+        _, _, parameters, _, point, *shards = operands
+        return [
+            _round_of_shards(program, parameters, shards, point if point.size else None, mesh_axes)[
+                None
+            ]
+        ]
+
     has_eq = eq_point is not None
     source = generated.sumcheck_source(program, has_eq, None)
     result = program.field, (1, program.degree + 1 + has_eq)
-    own = _round_operands(program, eq_point)
+    split = Split([], [None], from_shards, _splits_into_cubes(columns))
     return _call(
-        "sumcheck_round", program, source, captured, own, reference.as_columns(tables), [result]
+        "sumcheck_round",
+        program,
+        source,
+        parameters,
+        _round_operands(program, eq_point),
+        columns,
+        [result],
+        split,
     )[0][0]
+
+
+def _round_of_shards(
+    program: Program,
+    parameters: jax.Array,
+    shards: Tables,
+    eq_point: Elements | None,
+    mesh_axes: MeshAxes,
+) -> Elements:
+    """The first variables number the shards."""
+    if eq_point is None:
+        return sum_over_shards(_round(program, parameters, shards, None), mesh_axes)
+    outer = eq_point.size - reference.num_variables(shards)
+    polynomials = gather(_round(program, parameters, shards, eq_point[outer:]), mesh_axes, 1)
+    return mle.evaluate(polynomials, eq_point[:outer], zeros=0)
+
+
+def round_polynomial(
+    tables: Tables, captured: Tables, eq_point: Elements | None, *, program: Program
+) -> Elements:
+    return _round(program, _packed(program, captured), reference.as_columns(tables), eq_point)
+
+
+def _prove_from_shards(
+    program: Program, params: Parameters, mesh_axes: MeshAxes, *operands: Any
+) -> list[Any]:
+    """Round by round. When a shard is down to one entry, every device takes all that are left."""
+    _, _, parameters, _, eq_point, state, counters, *columns = operands
+    sponge, is_sharded, scale = (state, counters), True, Elements.full(program.field, 1)
+    polynomials: list[Elements] = []
+    point: list[Elements] = []
+    while is_sharded or columns[0].shape[1] > 1:
+        unbound = eq_point[: eq_point.size - len(point)] if eq_point.size else None
+        if is_sharded:
+            polynomial = _round_of_shards(program, parameters, columns, unbound, mesh_axes)
+        else:
+            polynomial = _round(program, parameters, columns, unbound)
+        polynomials.append(multiply(polynomial, scale))
+        sponge, r = reference.converse(sponge, polynomials[-1], params, challenger.exchange)
+        point.insert(0, r)
+        if unbound is not None:
+            scale = multiply(scale, mle.eq(unbound[-1:], r[None]))
+        columns = [mle.fix_last_variables(x, r[None]) for x in columns]
+        program = dataclasses.replace(program, wide_columns=(True,) * len(program.wide_columns))
+        if is_sharded and columns[0].shape[1] == 1:
+            columns, is_sharded = [gather(x[:, 0], mesh_axes, 1) for x in columns], False
+    return [stack(polynomials, 0), stack(point), *sponge, *columns]
 
 
 def prove(
@@ -107,20 +197,32 @@ def prove(
     variables, has_eq, field = reference.num_variables(tables), eq_point is not None, program.field
     if not variables:
         return reference.prove(tables, captured, eq_point, sponge, program=program, params=params)
-    shapes = [(variables, program.degree + 1 + has_eq), (variables,), (len(program.wide_columns),)]
-    polynomials, point, values, state, counters = _call(
+    columns = reference.as_columns(tables)
+    results: list[Result] = [
+        (field, (variables, program.degree + 1 + has_eq)),
+        (field, (variables,)),
+    ]
+    results += [*challenger.sponge_results(params), *((field, (x.shape[0], 1)) for x in columns)]
+    split = Split(
+        [],
+        [None] * len(results),
+        functools.partial(_prove_from_shards, program, params),
+        _splits_into_cubes(columns),
+    )
+    own = _round_operands(program, eq_point) + challenger.sponge_operands(sponge)
+    source = generated.sumcheck_source(program, has_eq, params)
+    polynomials, point, state, counters, *values = _call(
         "sumcheck_prove",
         program,
-        generated.sumcheck_source(program, has_eq, params),
-        captured,
-        _round_operands(program, eq_point) + challenger.sponge_operands(sponge),
-        reference.as_columns(tables),
-        [*((field, shape) for shape in shapes), *challenger.sponge_results(params)],
+        source,
+        _packed(program, captured),
+        own,
+        columns,
+        results,
+        split,
         set=params.number,
     )
-    ends = [0, *itertools.accumulate(math.prod(table.shape[:-1]) for table in tables)]
     evaluations = tuple(
-        values[a:b].reshape(t.shape[:-1])
-        for t, (a, b) in zip(tables, itertools.pairwise(ends), strict=True)
+        x.reshape(table.shape[:-1]) for x, table in zip(values, tables, strict=True)
     )
     return (state, counters), (polynomials, point, evaluations)

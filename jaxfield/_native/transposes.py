@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from jaxfield._native.call import call
+from jaxfield._native.sharding import Split
 from jaxfield._planes import Shape
 from jaxfield.reference.elements import Elements
 from jaxfield.reference.transposes import T
@@ -36,6 +37,7 @@ def transpose(x: T, *, axes: tuple[int, ...]) -> T:
     assert swap is not None
     batch, rows, columns, width = swap
     kind = x.field if isinstance(x, Elements) else x.dtype
+    splits = [Split([0], [1]), Split([1], [0]), Split([2], [2])]
     matrices = x.reshape(*batch, rows, columns, width)
-    [result] = call("transpose", [(matrices, 3)], [(kind, (columns, rows, width))])
+    [result] = call("transpose", [(matrices, 3)], [(kind, (columns, rows, width))], splits)
     return result.reshape(tuple(x.shape[axis] for axis in axes))

@@ -13,7 +13,7 @@ from jax import lax
 
 from jaxfield._planes import Shape
 from jaxfield.reference import conversions
-from jaxfield.reference.elements import Elements, where
+from jaxfield.reference.elements import Elements, varying_like, where
 from jaxfield.reference.poseidon2 import permute
 
 if TYPE_CHECKING:
@@ -104,5 +104,7 @@ def grind(sponge: Sponge, *, bits: int, params: Parameters) -> tuple[Sponge, Ele
         accepted = _low_bits(_duplex(states, pending + 1, params)[:, params.rate - 1], bits) == 0
         return batch + 1, accepted.any(), candidates[accepted.argmax()]
 
-    start = jnp.uint32(0), False, Elements.full(params.field, 0)
-    return sponge, lax.while_loop(lambda s: ~s[1] & (s[0] < batches), try_batch, start)[2]
+    start = jnp.uint32(0), jnp.array(False), Elements.full(params.field, 0)
+    return sponge, lax.while_loop(
+        lambda s: ~s[1] & (s[0] < batches), try_batch, varying_like(start, sponge)
+    )[2]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import jax
@@ -87,3 +89,25 @@ def random(key: jax.Array, *, field: Field, shape: Shape) -> Elements:
     zero = Elements.full(field.base, 0, shape)
     drawn = lax.fori_loop(0, field.coefficient_words + 3, append_word, zero)
     return Elements.from_coefficients(field, [drawn[k] for k in range(field.degree)])
+
+
+def sum_by_digits(
+    x: Elements, digit_bits: int, add_up: Callable[[jax.Array], jax.Array]
+) -> Elements:
+    """Sums of elements, from `add_up`, which sums small digits of their words and gives limbs."""
+    base = x.field.base
+    # Stored words count in this unit, which is 1 unless the field has a Montgomery form.
+    unit = pow(x.prime.encode(1)[0], -1, base.modulus)
+
+    def of_coefficient(c: Elements) -> Elements:
+        parts = [
+            from_limbs(
+                add_up(plane >> shift & np.uint32(2**digit_bits - 1)), field=base, signed=False
+            )
+            * (unit << 32 * word + shift)
+            for word, plane in enumerate(c.planes)
+            for shift in range(0, 32, digit_bits)
+        ]
+        return functools.reduce(Elements.__add__, parts)
+
+    return Elements.from_coefficients(x.field, [*map(of_coefficient, x.coefficients)])

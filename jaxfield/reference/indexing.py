@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxfield.reference.conversions import from_word
+from jaxfield.reference.conversions import sum_by_digits
 from jaxfield.reference.elements import Elements
 
 
@@ -28,26 +28,9 @@ def last_at_each_index(x: Elements, index: Any, values: Elements) -> Elements:
 
 
 def total_at_each_index(x: Elements, index: Any, values: Elements) -> Elements:
-    """Replaces each value by the sum of all those that have its index.
+    """Replaces each value by the sum of all those that have its index."""
 
-    Scatter adds integers, so the words are cut into digits too small to overflow.
-    """
-    digit_bits = 32 - values.size.bit_length()
-    prime, base = x.prime, x.field.base
-    # Stored words count in this unit, which is 1 unless the field has a Montgomery form.
-    unit = pow(prime.encode(1)[0], -1, prime.p)
+    def add_up(digits: jax.Array) -> jax.Array:
+        return jnp.zeros(x.shape, np.uint32).at[index].add(digits, mode="drop")[index][..., None]
 
-    def digit_total(plane: Any, shift: int, weight: int) -> Elements:
-        digits = plane >> shift & np.uint32((1 << digit_bits) - 1)
-        totals = jnp.zeros(x.shape, np.uint32).at[index].add(digits, mode="drop")[index]
-        return from_word(totals, base) * (weight << shift)
-
-    def coefficient_total(c: Elements) -> Elements:
-        parts = [
-            digit_total(plane, shift, unit << 32 * word)
-            for word, plane in enumerate(c.planes)
-            for shift in range(0, 32, digit_bits)
-        ]
-        return functools.reduce(Elements.__add__, parts)
-
-    return Elements.from_coefficients(x.field, [*map(coefficient_total, values.coefficients)])
+    return sum_by_digits(values, 32 - values.size.bit_length(), add_up)

@@ -48,6 +48,10 @@ def over_leaves(
     return lax.scan(add_level, nodes, levels)[0] if height > 1 else nodes
 
 
+def root(nodes: Elements) -> Elements:
+    return nodes[..., nodes.shape[-2] // 2 - 1, :]
+
+
 def open(columns: Elements, nodes: Elements, indices: jax.Array) -> tuple[Elements, Elements]:
     height = columns.shape[-1]
     inside = (indices.astype(np.int32) & height - 1)[..., None]

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxfield.reference.elements import Elements, concatenate, where
+from jaxfield.reference.elements import Elements, concatenate, varying_like, where
 from jaxfield.reference.reductions import outer, prod, vecdot
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def _eq_at_indices(point: Elements, length: int) -> Elements:
         return (product * where(bits & 1 == 1, z, 1 - z), bits >> 1), None
 
     start = Elements.full(point.field, 1, (length,)), jnp.arange(length, dtype=np.uint32)
-    return lax.scan(times_factor, start, point, reverse=True)[0][0]
+    return lax.scan(times_factor, varying_like(start, point), point, reverse=True)[0][0]
 
 
 def _eq_table(point: Elements, length: int) -> Elements:

@@ -1,4 +1,4 @@
-"""Arithmetic modulo a prime in 32-bit words, so that it needs no `jax_enable_x64`."""
+"""Arithmetic modulo a prime on 32-bit words, whatever the setting of `jax_enable_x64`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
 
 # The stored words of elements of a prime field, low word first, all of one shape.
 Residue = tuple[jax.Array, ...]
@@ -51,7 +50,7 @@ class Montgomery:
     def multiply(self, a: Residue, b: Residue) -> Residue:
         # m * p has the same low word as a * b, so their high words differ by a * b / 2^32.
         m = a[0] * b[0] * np.uint32(pow(self.p, -1, 2**32))
-        return self.subtract((lax.mulhi(a[0], b[0]),), (lax.mulhi(m, np.uint32(self.p)),))
+        return self.subtract((_high_word(a[0], b[0]),), (_high_word(m, np.uint32(self.p)),))
 
 
 class Goldilocks:
@@ -92,6 +91,12 @@ class Goldilocks:
         return self.add(self.subtract((w0, w1), self.from_word(w3)), w2_folded)
 
 
+def _high_word(a: jax.Array, b: Any) -> jax.Array:
+    """Of a * b. XLA fails to compile `lax.mulhi` in some programs for several devices."""
+    with jax.enable_x64(True):
+        return (a.astype(np.uint64) * b.astype(np.uint64) >> np.uint64(32)).astype(np.uint32)
+
+
 def _subtract_64(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Residue, jax.Array]:
     """a - b mod 2^64, and whether a < b."""
     low_borrow = a[0] < b[0]
@@ -101,7 +106,7 @@ def _subtract_64(a: tuple[Any, ...], b: tuple[Any, ...]) -> tuple[Residue, jax.A
 
 def _multiply_add(a: jax.Array, b: jax.Array, *addends: jax.Array) -> Residue:
     """The two words of a * b plus up to two more words, which always fits."""
-    low, high = a * b, lax.mulhi(a, b)
+    low, high = a * b, _high_word(a, b)
     for addend in addends:
         low = low + addend
         high = high + (low < addend).astype(np.uint32)

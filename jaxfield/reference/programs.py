@@ -41,6 +41,8 @@ class Step(NamedTuple):
 class Program:
     field: Field  # the extension
     wide_columns: tuple[bool, ...]  # which columns are in the extension
+    narrow_parameters: int
+    wide_parameters: int
     constants: tuple[int, ...]  # the last of the narrow parameters
     steps: tuple[Step, ...]  # each after those that it reads
     outputs: tuple[int, ...]
@@ -60,30 +62,36 @@ class Program:
             )
         return wide
 
+    @property
+    def column_fields(self) -> list[Field]:
+        return [self.field if wide else self.field.base for wide in self.wide_columns]
+
     @functools.cached_property
     def output_fields(self) -> list[Field]:
         wide = self.wide_steps(self.wide_columns)
         return [self.field if wide[step] else self.field.base for step in self.outputs]
 
-    def parameters(self, captured: Sequence[Elements]) -> tuple[Elements, Elements]:
-        """The narrow and the wide parameters, each as one row."""
+    def parameters(self, captured: Sequence[Elements]) -> Elements:
+        """The narrow parameters and then the wide ones, as a row in the extension that ends in 0."""
         narrow = [x.reshape(x.size) for x in captured if x.field.degree == 1]
         wide = [x.reshape(x.size) for x in captured if x.field.degree > 1]
         constants = Elements.constant(self.field.base, self.constants)
-        return concatenate([*narrow, constants]), concatenate(
-            [*wide, Elements.full(self.field, 0, (0,))]
-        )
+        zero = Elements.full(self.field, 0, (1,))
+        return concatenate([concatenate([*narrow, constants]).astype(self.field), *wide, zero])
 
 
 def evaluate(
     tables: Sequence[Elements], captured: Sequence[Elements], *, program: Program
 ) -> list[Elements]:
     """The outputs at each entry of `[..., columns, entries]` tables; leading axes broadcast."""
-    narrow, wide = program.parameters(captured)
+    parameters = program.parameters(captured)
     shape = jnp.broadcast_shapes(*(table.shape[:-2] + table.shape[-1:] for table in tables))
     if len(program.steps) > _LONGEST_UNROLLED:
-        return _evaluate_in_a_loop(tables, narrow, wide, shape, program)
-    leaves: dict[str, Any] = {"narrow": narrow, "wide": wide}
+        return _evaluate_in_a_loop(tables, parameters, shape, program)
+    leaves: dict[str, Any] = {
+        "narrow": parameters.coefficients[0],
+        "wide": parameters[program.narrow_parameters :],
+    }
     leaves["column"] = [table[..., c, :] for table in tables for c in range(table.shape[-2])]
     values: list[Elements] = []
     for kind, a, b in program.steps:
@@ -93,8 +101,7 @@ def evaluate(
 
 def _evaluate_in_a_loop(
     tables: Sequence[Elements],
-    narrow: Elements,
-    wide: Elements,
+    parameters: Elements,
     shape: tuple[int, ...],
     program: Program,
 ) -> list[Elements]:
@@ -103,7 +110,6 @@ def _evaluate_in_a_loop(
     columns = concatenate(
         [t.astype(field).broadcast_to((*shape[:-1], *t.shape[-2:])) for t in tables], -2
     )
-    parameters = concatenate([narrow.astype(field), wide, Elements.full(field, 0, (1,))])
     slots, count = assign_slots(program)
     kinds = [*LEAVES, *sorted({step.kind for step in program.steps} & set(OPERATIONS))]
     code = np.array(
@@ -117,7 +123,7 @@ def _evaluate_in_a_loop(
     def run(values: Elements, instruction: Any) -> tuple[Elements, None]:
         kind, a, b, slot = instruction
         x, y = values[a], values[b]
-        leaves = [columns[..., a, :], parameters[a], parameters[a + narrow.size]]
+        leaves = [columns[..., a, :], parameters[a], parameters[a + program.narrow_parameters]]
         branches = [lambda leaf=leaf: leaf.broadcast_to(shape).varying_like(x) for leaf in leaves]
         result = lax.switch(
             kind, branches + [functools.partial(OPERATIONS[k], x, y) for k in kinds[3:]]

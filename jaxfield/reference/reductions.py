@@ -2,31 +2,46 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable
+import math
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxfield.reference.elements import Elements, where
+from jaxfield.reference.conversions import sum_by_digits
+from jaxfield.reference.elements import Elements, concatenate, where
+
+_SLICES = 64
 
 
-def _reduce(
-    operation: Callable[[Elements, Elements], Elements],
-    identity: int,
-    x: Elements,
-    axes: tuple[int, ...],
-) -> Elements:
-    return lax.reduce(x, Elements.full(x.field, identity), operation, axes)
-
-
+# XLA cannot run a `lax.reduce` with an operation of our own across devices, so neither uses one.
 def sum(x: Elements, *, axes: tuple[int, ...]) -> Elements:
-    return _reduce(operator.add, 0, x, axes)
+    def add_up(digits: jax.Array) -> jax.Array:
+        with jax.enable_x64(True):
+            total = digits.sum(axes, np.uint64)
+            return jnp.stack(
+                [total.astype(np.uint32), (total >> np.uint64(32)).astype(np.uint32)], -1
+            )
+
+    return sum_by_digits(
+        x, 32 if math.prod(x.shape[axis] for axis in axes) <= 2**32 else 16, add_up
+    )
 
 
 def prod(x: Elements, *, axes: tuple[int, ...]) -> Elements:
-    return _reduce(operator.mul, 1, x, axes)
+    """Multiplies a few slices together at a time."""
+    for axis in sorted(axes, reverse=True):
+        x = x.moveaxis(axis, 0)
+        while x.shape[0] != 1:
+            length, *rest = x.shape
+            slices = min(max(length, 1), _SLICES)
+            size = max(-(-length // slices), 1)
+            ones = Elements.full(x.field, 1, (slices * size - length, *rest))
+            stacked = concatenate([x, ones], 0).reshape(slices, size, *rest)
+            x = lax.scan(lambda total, factor: (total * factor, None), stacked[0], stacked[1:])[0]
+        x = x[0]
+    return x
 
 
 def vecdot(x: Elements, y: Elements, *, axes: tuple[int, int] = (-1, -1)) -> Elements:

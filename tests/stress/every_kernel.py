@@ -1,0 +1,61 @@
+"""`python -m tests.stress.every_kernel PRIME` launches every CUDA kernel at its tiles' edges."""
+
+import functools
+import sys
+
+import jax
+import numpy as np
+
+import jaxfield as jf
+from tests.catalogue import ENTRIES, fresh
+from tests.constraints import random_function
+from tests.oracle import random_arguments
+
+F, rng = getattr(jf, sys.argv[1]), np.random.default_rng(0)
+EF = F.extension
+
+
+def run(function, types):
+    arguments = random_arguments(rng, types)
+    # Reading the results back lets initcheck see any word that was left unwritten.
+    jax.device_get(jax.jit(functools.partial(function, implementation="ffi"))(*arguments))
+
+
+for name, entry in ENTRIES.items():
+    if name in ("negative", "sort", "argsort", "searchsorted", "run_length_decode"):
+        continue  # XLA's own code
+    # A second pairing would only compile the same generated kernel for other types.
+    other = F if name.startswith(("sumcheck", "fuse")) else EF
+    for A, batch, odd, whole in [
+        (F, (3,), 3, 2),
+        (other, (2,), 255, 256),
+        (F, (2,), 8193, 4096),
+        (other, (), 2048, 2**15),
+    ]:
+        n = whole if entry.power_of_two else odd
+        run(entry.function, entry.types(A, EF, batch, min(n, entry.longest or n)))
+
+long_program, partial = random_function(rng, 300, 4), functools.partial
+for function, *types in [
+    (jf.mle.eval_at_point, (F, (9, 2**18)), (EF, (18,))),
+    (jf.mle.eval_at_eq, (F, (9, 2**18 - 1)), (EF, (2**18,))),
+    (partial(jf.vecdot, axis=0), (EF, (129, 5)), (F, (129, 5))),
+    (partial(jf.cumprod, axis=0), (EF, (257, 3))),
+    (partial(jf.swapaxes, axis1=0, axis2=1), (F, (33, 9, 32))),
+    (jf.transpose, (F, (132, 260))),
+    (jf.transpose, (F, (132, 257))),
+    (lambda x, **how: jf.add(x, jf.View(x, (65, 65), (1, 65)), **how), (F, (65, 65))),
+    (partial(jf.run_length_encode, size=2**14), (2, (2**18 + 1,))),
+    (lambda x, y, **how: jf.run_length_encode((x, y), **how), (EF, (4097,)), (2, (4097,))),
+    (partial(jf.histogram, length=2**16), (2**16, (2**16 + 1,))),
+    (partial(jf.histogram, length=2**20), (2**20, (2**15 + 1,))),
+    (partial(jf.poly.ntt, log_blowup=1, input_order="bit_reversed"), (F, (3, 2**15))),
+    (lambda a, b, **how: jf.fuse(long_program, **how)(a, b), (F, (129,)), (EF, (129,))),
+    (
+        lambda a, b, z, **how: jf.sumcheck.prove(long_program, [a, b], fresh(a), eq_point=z, **how),
+        (F, (65,)),
+        (EF, (65,)),
+        (EF, (7,)),
+    ),
+]:
+    run(function, types)
