@@ -68,11 +68,11 @@ def agree(ours: Any, theirs: Any) -> jax.Array:
     return jnp.array(jax.tree.leaves(jax.tree.map(same, ours, theirs))).all()
 
 
-def best_clock(jitted: Callable[..., Any], inputs: tuple[Any, ...]) -> tuple[float, str]:
+def clock(jitted: Callable[..., Any], inputs: tuple[Any, ...]) -> dict[str, float]:
     us = timing.queued(lambda: jitted(*inputs))
     if us < PYTHON_BOUND and jax.default_backend() == "gpu":
-        return timing.on_device(jitted, inputs), "device"
-    return us, "queue"
+        return {"us": timing.on_device(jitted, inputs), "queued_us": us}
+    return {"us": us}
 
 
 def measure(case: Case, copy_rate: float, with_reference: bool) -> dict[str, Any]:
@@ -90,8 +90,9 @@ def measure(case: Case, copy_rate: float, with_reference: bool) -> dict[str, Any
     read, written = nbytes(inputs), nbytes(output)
     del output
 
-    us, clock = best_clock(ours, inputs)
-    row |= {"us": us, "clock": clock, "share_of_copy": (read + written) / us / copy_rate}
+    row |= clock(ours, inputs)
+    us = row["us"]
+    row["share_of_copy"] = (read + written) / us / copy_rate
     row["temporary_bytes"] = compiled.memory_analysis().temp_size_in_bytes
     row["temporary_share"] = row["temporary_bytes"] / max(read, written)
     if with_reference:
@@ -111,7 +112,8 @@ def measure(case: Case, copy_rate: float, with_reference: bool) -> dict[str, Any
 def table_line(row: dict[str, Any]) -> str:
     cells = [format(row[key], spec) if row.get(key) is not None else "" for _, key, spec in COLUMNS]
     notes = [f"{ratio:.1f}x {name}" for name, ratio in row.get("vs_live_peers", {}).items()]
-    notes += ["device time"] * (row["clock"] == "device")
+    if "queued_us" in row:
+        notes.append(f"device time; {row['queued_us']:.0f} µs in a queue")
     notes += ["MISS"] * (row["us"] > (row.get("target_us") or row["us"]))
     return f"| {row['name']} | {' | '.join(cells)} | {', '.join(notes)} |"
 

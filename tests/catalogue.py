@@ -20,8 +20,8 @@ class Entry:
     """`arguments` has a letter for the type and a shape for each argument.
 
     The types are A and B, two fields over one prime; F, the prime field; and u, small integers. In
-    a shape, "..." is the batch, "n" the length of a row, "v" its number of variables, "rows" the batch's last
-    length, and "r" and "w" the rate and width of the field's Poseidon2.
+    a shape, "..." is the batch, "n" the length of a row, "v" its number of variables, "rows" the
+    batch's last length, and "r" and "w" the rate and width of the field's Poseidon2.
     """
 
     function: Callable

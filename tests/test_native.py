@@ -135,7 +135,8 @@ def test_the_self_check():
 @pytest.mark.parametrize("level", modules.module_for("cpu").simd_levels()[:-1])
 def test_lower_simd_levels(level):
     """A sample that reaches every kernel. `.ci/sanitize` runs all of them at every level."""
-    tests = "cpu and ffi and (known or (KoalaBear4 and not Baby) or Goldilocks-Goldilocks2) and not vmap"
+    fields = "(KoalaBear4 and not Baby) or Goldilocks-Goldilocks2"
+    tests = f"cpu and ffi and (known or {fields}) and not vmap"
     result = run_python(
         "-m", "pytest", "-n0", "-k", tests, JAXFIELD_SIMD=level, JAX_PLATFORMS="cpu"
     )

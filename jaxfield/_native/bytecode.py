@@ -79,12 +79,12 @@ def _instructions(
 
 
 def _split_sum(program: Program) -> list[Program]:
-    """Programs that add up to this one. The late rounds of a sumcheck have no other parallel work."""
+    """Programs that add up to this one: the only parallel work of a sumcheck's late rounds."""
     steps, cuts = program.steps, [program.outputs[0]]
     uses = collections.Counter(
         x for kind, *operands in steps if kind not in LEAVES for x in operands
     )
-    # The output is a chain of sums. Each continues the earlier operand, which nothing else may read.
+    # The output is a chain of sums. Each continues its earlier operand, if only it reads that.
     position = cuts[0]
     while steps[position].kind == "add" and uses[position := min(steps[position][1:])] == 1:
         if cuts[-1] - position >= _SEGMENT_STEPS and position >= _SEGMENT_STEPS // 2:

@@ -19,7 +19,7 @@ from jaxfield.reference.views import Window
 _MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
 
 
-def _strided(kernel: str, x: Any, y: Any, windows: Windows, kind: Any, **attributes: int) -> Any:
+def _strided(kernel: str, x: Any, y: Any, windows: Windows, kind: Any, **attributes: Any) -> Any:
     """Without windows every axis is a batch axis, which lets the call be sharded along any."""
     shape: Shape
     layouts: list[tuple[Shape, int]]

@@ -24,7 +24,7 @@ barycentric = functools.partial(reference.barycentric, using=_KERNELS)
 
 
 def ntt(
-    x: Elements, shift: Elements | None, *, bits: int, root: int, inverse: bool, **orders: bool
+    x: Elements, shift: Elements | None, *, bits: int, root: int, inverse: bool, **orders: Any
 ) -> Elements:
     if inverse:
         root = pow(root, -1, x.field.modulus)

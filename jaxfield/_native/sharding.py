@@ -26,7 +26,7 @@ class Split:
     """One of a kernel's own axes that may be sharded too. Any other is gathered first.
 
     `operands` and `results` give its place among each array's own axes, or None where every device
-    has all of the array. `run(mesh_axes, *shards)` gives the results of one row of the batch; without
+    has all of the array. `run(mesh_axes, *shards)` gives the results of one batch row; without
     it the kernel just runs on the shards. `allows` is asked about the length of the first shard.
     """
 
@@ -49,7 +49,7 @@ def may_be_sharded() -> bool:
 
 @dataclasses.dataclass(frozen=True)
 class Partitioned:
-    """`run(operands, result_shapes)` on whole arrays or on shards. Batch ranks are already equal."""
+    """`run(operands, result_shapes)` on whole arrays or on shards. Batch ranks are equal."""
 
     run: Callable[[Sequence[Any], Sequence[Shape]], Sequence[Any]]
     result_shapes: Sequence[Shape]

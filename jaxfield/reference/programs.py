@@ -72,7 +72,7 @@ class Program:
         return [self.field if wide[step] else self.field.base for step in self.outputs]
 
     def parameters(self, captured: Sequence[Elements]) -> Elements:
-        """The narrow parameters and then the wide ones, as a row in the extension that ends in 0."""
+        """The narrow parameters, the wide ones and a 0, as one row in the extension."""
         narrow = [x.reshape(x.size) for x in captured if x.field.degree == 1]
         wide = [x.reshape(x.size) for x in captured if x.field.degree > 1]
         constants = Elements.constant(self.field.base, self.constants)

@@ -150,7 +150,7 @@ def prove(
     point = Elements.full(program.field, 0, (0,))
     while variables:
         rounds = variables if variables <= 16 else 3
-        pairs = np.array([1 << k for k in range(variables - rounds, variables)], np.uint32)[::-1]
+        pairs = jnp.asarray(np.uint32(1) << np.arange(variables, dtype=np.uint32)[::-1][:rounds])
         (cube, sponge), (more, challenges) = lax.scan(one_round, (cube, sponge), pairs)
         polynomials, point = (
             concatenate([polynomials, more], 0),
