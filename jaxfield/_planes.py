@@ -50,7 +50,11 @@ class Planes:
         return math.prod(self.shape)
 
     def reshape(self, *shape: Any) -> Self:
-        """The same elements in row-major order, with another shape."""
+        """The same elements in row-major order, with another shape.
+
+        >>> jf.KoalaBear([1, 2, 3, 4]).reshape(2, 2).tolist()
+        [[1, 2], [3, 4]]
+        """
         return self._map(lambda plane: plane.reshape(*shape))
 
     def _map(self, rearrange: Callable[..., jax.Array], *others: Planes) -> Self:

@@ -16,7 +16,12 @@ Constants = tuple[int, ...]
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Parameters:
-    """A Poseidon2 permutation, and the rules of the transcript that its prover builds on it."""
+    """A Poseidon2 permutation, and the rules of the transcript that its prover builds on it.
+
+    >>> params = jf.poseidon2.SP1_KOALABEAR
+    >>> params.field, params.width, params.rate
+    (KoalaBear, 16, 8)
+    """
 
     name: str
     number: int  # its place in the file, by which the kernels know it

@@ -42,6 +42,9 @@ def _operator(name: str, *, reflected: bool = False) -> Callable[[FieldArray, An
 class FieldArray(Planes):
     """An immutable array of field elements, and a JAX pytree. Calling a field makes one.
 
+    It has the operators `+ - * / ** @` and the comparisons, and is indexed like a JAX array.
+    `field` is its field.
+
     >>> x = jf.KoalaBear([1, 2, -1])
     >>> x * x + 1
     KoalaBear([2, 5, 2])
@@ -67,13 +70,23 @@ class FieldArray(Planes):
         return self
 
     def __getitem__(self, index: Any) -> FieldArray:
-        """As in JAX, a traced index that is out of bounds is clamped. A concrete one raises."""
+        """As in JAX, a traced index that is out of bounds is clamped. A concrete one raises.
+
+        >>> jf.KoalaBear([5, 6, 7])[1:]
+        KoalaBear([6, 7])
+        """
         checked = checked_index(index, self.shape)
         return self._map(lambda plane: plane[checked])
 
     @property
     def at(self) -> Updates:
-        """`x.at[index].set(values)` and `.add(values)` give updated copies."""
+        """`x.at[index].set(values)` and `.add(values)` give updated copies.
+
+        Where an index repeats, `set` keeps the last value and `add` adds them all.
+
+        >>> jf.KoalaBear([5, 6, 7]).at[1].set(0)
+        KoalaBear([5, 0, 7])
+        """
         return Updates(self)
 
     def __len__(self) -> int:
@@ -89,20 +102,36 @@ class FieldArray(Planes):
 
     @property
     def T(self) -> FieldArray:
-        """The array with its axes reversed."""
+        """The array with its axes reversed.
+
+        >>> jf.KoalaBear([[1, 2, 3], [4, 5, 6]]).T.tolist()
+        [[1, 4], [2, 5], [3, 6]]
+        """
         return jaxfield.transpose(self)
 
     @property
     def mT(self) -> FieldArray:
-        """The array with its last two axes swapped."""
+        """The array with its last two axes swapped.
+
+        >>> jf.KoalaBear.zeros((2, 3, 8)).mT.shape
+        (2, 8, 3)
+        """
         return jaxfield.swapaxes(self, -2, -1)
 
     def ravel(self) -> FieldArray:
-        """All elements in one row."""
+        """All elements in one row.
+
+        >>> jf.KoalaBear([[1, 2], [3, 4]]).ravel()
+        KoalaBear([1, 2, 3, 4])
+        """
         return self.reshape(self.size)
 
     def astype(self, field: Field) -> FieldArray:
-        """Embeds elements of a prime field in its extension."""
+        """Embeds elements of a prime field in its extension: a becomes a + 0 * x + ...
+
+        >>> jf.KoalaBear(5).astype(jf.KoalaBear4)
+        KoalaBear4([5, 0, 0, 0])
+        """
         if field is self.field:
             return self
         if getattr(field, "base", None) is not self.field:
@@ -112,33 +141,57 @@ class FieldArray(Planes):
         return _embed(self, field=field)
 
     def coefficients(self) -> FieldArray:
-        """The elements as prime-field coefficients on a new last axis, x^0 first."""
+        """The elements as prime-field coefficients on a new last axis, x^0 first.
+
+        >>> jf.KoalaBear4([1, 2, 3, 4]).coefficients()
+        KoalaBear([1, 2, 3, 4])
+        """
         return _to_coefficients(self)
 
     def block_until_ready(self) -> FieldArray:
-        """Waits until the array is computed."""
+        """Waits until the array is computed, and returns it.
+
+        >>> jf.KoalaBear([1, 2]).block_until_ready()
+        KoalaBear([1, 2])
+        """
         return jax.block_until_ready(self)
 
     def to_words(self) -> jax.Array:
         """The packed form of SP1 and Plonky3 as uint32 on the device, for exchange by DLPack.
 
-        31-bit fields are in Montgomery form. An element of several words gains a last axis.
+        31-bit fields are in Montgomery form, x * 2^32 mod p. An element of several words gains a
+        last axis.
+
+        >>> int(jf.KoalaBear(1).to_words()) == 2**32 % jf.KoalaBear.modulus
+        True
         """
         return _to_words(self)
 
     def to_numpy(self) -> np.ndarray:
-        """Canonical uint32 or uint64 values, read-only. An extension gains a last axis."""
+        """Canonical uint32 or uint64 values, read-only. An extension gains a last axis.
+
+        >>> jf.KoalaBear([1, 2]).to_numpy()
+        array([1, 2], dtype=uint32)
+        """
         field = self.field
         values = np.asarray(_to_canonical(self)).view(f"u{4 * field.coefficient_words}")
         return values[..., 0] if field.degree == 1 else values
 
     def to_bytes(self) -> bytes:
-        """The values of `to_numpy` as little-endian words in row-major order."""
+        """The values of `to_numpy` as little-endian words in row-major order.
+
+        >>> jf.KoalaBear([1, 258]).to_bytes().hex(" ")
+        '01 00 00 00 02 01 00 00'
+        """
         values = self.to_numpy()
         return values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
 
     def tolist(self) -> Any:
-        """The values of `to_numpy` as Python ints."""
+        """The values of `to_numpy` as Python ints.
+
+        >>> jf.KoalaBear([1, -1]).tolist()
+        [1, 2130706432]
+        """
         return self.to_numpy().tolist()
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

@@ -64,13 +64,31 @@ class Challenger:
         return count("bits", bits, min(self.params.field.modulus.bit_length() - 1, 32))
 
     def observe(self, x: Any, *, implementation: Implementation = None) -> Challenger:
-        """Absorbs elements or integers in row-major order, an extension's by their coefficients."""
+        """Absorbs elements or integers in row-major order, an extension's by their coefficients.
+
+        Each one overwrites the next lane of the state, and a permutation follows every `rate` of
+        them.
+
+        >>> c = jf.Challenger(jf.poseidon2.SP1_KOALABEAR)
+        >>> apart, together = c.observe(1).observe(2), c.observe([1, 2])
+        >>> bool(apart.sample(jf.KoalaBear)[1] == together.sample(jf.KoalaBear)[1])
+        True
+        """
         return self._run(_observe, elements_for(self.params, x), implementation=implementation)[0]
 
     def sample(
         self, field: Field, shape: Any = (), *, implementation: Implementation = None
     ) -> tuple[Challenger, FieldArray]:
-        """Draws elements of the set's field or its extension."""
+        """Draws elements of the set's field or its extension.
+
+        Samples are the first `rate` lanes of the permuted state, last lane first. An extension
+        element takes one for each coefficient.
+
+        >>> params = jf.poseidon2.SP1_KOALABEAR
+        >>> c, x = jf.Challenger(params).observe([1, 2]).sample(jf.KoalaBear)
+        >>> int(x) == jf.poseidon2.permute(params, [1, 2] + [0] * 14).tolist()[7]
+        True
+        """
         if getattr(field, "base", None) is not self.params.field:
             raise TypeError(
                 f"{self.params} samples {self.params.field} or its extension, got {field}"
@@ -80,14 +98,25 @@ class Challenger:
     def sample_bits(
         self, bits: int, shape: Any = (), *, implementation: Implementation = None
     ) -> tuple[Challenger, jax.Array]:
-        """The low bits of prime-field samples as uint32: up to 30, or 32 in a 64-bit field."""
+        """The low bits of prime-field samples as uint32: up to 30, or 32 in a 64-bit field.
+
+        >>> c = jf.Challenger(jf.poseidon2.SP1_KOALABEAR)
+        >>> int(c.sample_bits(4)[1]) == int(c.sample(jf.KoalaBear)[1]) % 2**4
+        True
+        """
         bits, shape = self._checked_bits(bits), as_shape(shape)
         return self._run(_sample_bits, bits=bits, shape=shape, implementation=implementation)
 
     def check_witness(
         self, bits: int, witness: Any, *, implementation: Implementation = None
     ) -> tuple[Challenger, jax.Array]:
-        """Observes the witness, and tells whether `sample_bits` is then 0. 0 bits always pass."""
+        """Observes the witness, and tells whether `sample_bits` is then 0. 0 bits always pass.
+
+        >>> c = jf.Challenger(jf.poseidon2.SP1_KOALABEAR)
+        >>> _, witness = c.grind(4)
+        >>> bool(c.check_witness(4, witness)[1])
+        True
+        """
         witness = elements_for(self.params, witness)
         if witness.shape or witness.field is not self.params.field:
             raise ValueError(
@@ -107,6 +136,11 @@ class Challenger:
 
         A 31-bit field may have none for 27 bits or more. Then a call outside `jit` raises, and
         under `jit` the witness fails the check.
+
+        >>> c = jf.Challenger(jf.poseidon2.SP1_KOALABEAR)
+        >>> _, witness = c.grind(4)
+        >>> int(c.observe(witness).sample_bits(4)[1])
+        0
         """
         if self._checked_bits(bits) == 0:
             return self, self.params.field.zeros()

@@ -25,7 +25,16 @@ _random = Operation(conversions.random)
 
 
 class Field(FieldParameters):
-    """A finite field. Call it to make an array."""
+    """A finite field. Call it to make an array.
+
+    A prime field holds the integers mod p, which is its `modulus`, and `generator` generates their
+    multiplicative group. An extension holds polynomials over it, with x^degree = non_residue.
+
+    >>> jf.KoalaBear([2, 3]) * 4
+    KoalaBear([ 8, 12])
+    >>> jf.KoalaBear4([0, 1, 0, 0]) ** 4
+    KoalaBear4([3, 0, 0, 0])
+    """
 
     def __call__(self, values: Any, *, small: bool = False) -> FieldArray:
         """Integers of any sign and size, reduced mod p.
@@ -68,24 +77,44 @@ class Field(FieldParameters):
 
     @property
     def extension(self) -> Field:
-        """The extension of this field's prime field."""
+        """The extension of this field's prime field.
+
+        >>> jf.KoalaBear.extension, jf.KoalaBear4.extension
+        (KoalaBear4, KoalaBear4)
+        """
         return _EXTENSIONS[self.base]
 
     def zeros(self, shape: Any = ()) -> FieldArray:
-        """An array of zeros."""
+        """An array of zeros.
+
+        >>> jf.KoalaBear.zeros(3)
+        KoalaBear([0, 0, 0])
+        """
         return _full(field=self, value=0, shape=as_shape(shape))
 
     def ones(self, shape: Any = ()) -> FieldArray:
-        """An array of ones."""
+        """An array of ones.
+
+        >>> jf.KoalaBear4.ones()
+        KoalaBear4([1, 0, 0, 0])
+        """
         return _full(field=self, value=1, shape=as_shape(shape))
 
     def arange(self, n: int) -> FieldArray:
-        """0, 1, ..., n - 1, for n up to 2^32."""
+        """0, 1, ..., n - 1, for n up to 2^32.
+
+        >>> jf.KoalaBear.arange(4)
+        KoalaBear([0, 1, 2, 3])
+        """
         indices = jax.lax.iota(np.uint32, count("n", n, 2**32))
         return self.base(indices, small=True).astype(self)
 
     def random(self, key: jax.Array, shape: Any = ()) -> FieldArray:
-        """Uniform elements from a `jax.random` key, which is not a cryptographic generator."""
+        """Uniform elements from a `jax.random` key, which is not a cryptographic generator.
+
+        >>> jf.KoalaBear.random(jax.random.key(0), (2, 3)).shape
+        (2, 3)
+        """
         return _random(key, field=self, shape=as_shape(shape))
 
     def root_of_unity(self, n: int) -> FieldArray:
@@ -106,6 +135,9 @@ class Field(FieldParameters):
         """The inverse of `FieldArray.to_bytes`; one row if there is no `shape`.
 
         A word that is p or more is refused, so every array has just one encoding.
+
+        >>> jf.KoalaBear.from_bytes(bytes([1, 0, 0, 0, 2, 1, 0, 0]))
+        KoalaBear([  1, 258])
         """
         view = memoryview(data)
         size = 4 * self.words
@@ -130,6 +162,9 @@ class Field(FieldParameters):
 
         The words are 32-bit, signed or not. For the 64-bit fields, an array of a 64-bit dtype holds
         whole coefficients instead.
+
+        >>> jf.KoalaBear.from_words([0, 2**32 % jf.KoalaBear.modulus])
+        KoalaBear([0, 1])
         """
         array = integer_array(words)
         wide = self.coefficient_words == 2 and hasattr(words, "dtype")

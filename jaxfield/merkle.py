@@ -41,6 +41,10 @@ class Tree:
     """A pytree of the committed `columns` and all `nodes`.
 
     Node i of level l, counted from the leaves, is `nodes[(2 * i + 1) * 2**l - 1]`.
+
+    >>> tree = jf.merkle.commit(jf.poseidon2.SP1_KOALABEAR, jf.KoalaBear.arange(8).reshape(2, 4))
+    >>> tree.shape, tree.root.tolist() == tree.nodes.tolist()[3]
+    ((2, 4), True)
     """
 
     params: Parameters = dataclasses.field(metadata={"static": True})
@@ -68,7 +72,13 @@ class Tree:
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, eq=False)
 class Opening:
-    """A pytree of `rows` [*indices, width] and `paths` [*indices, depth, digest], leaves first."""
+    """A pytree of `rows` [*indices, width] and `paths` [*indices, depth, digest], leaves first.
+
+    >>> tree = jf.merkle.commit(jf.poseidon2.SP1_KOALABEAR, jf.KoalaBear.arange(8).reshape(2, 4))
+    >>> opening = jf.merkle.open(tree, [3])
+    >>> opening.rows.tolist(), opening.paths.shape
+    ([[3, 7]], (1, 2, 8))
+    """
 
     rows: FieldArray
     paths: FieldArray
@@ -77,9 +87,13 @@ class Opening:
 def commit(params: Parameters, columns: Any, *, implementation: Implementation = None) -> Tree:
     """The tree over `[..., width, height]` whose leaf i is the hash of `columns[..., :, i]`.
 
-    >>> tree = jf.merkle.commit(jf.poseidon2.SP1_KOALABEAR, jf.KoalaBear.zeros((3, 16)))
-    >>> tree.root.shape
-    (8,)
+    A node is compress(left, right) of its children. The height is a power of two.
+
+    >>> params = jf.poseidon2.SP1_KOALABEAR
+    >>> tree = jf.merkle.commit(params, jf.KoalaBear([[1, 2], [3, 4]]))
+    >>> left, right = jf.poseidon2.hash(params, [1, 3]), jf.poseidon2.hash(params, [2, 4])
+    >>> tree.root.tolist() == jf.poseidon2.compress(params, left, right).tolist()
+    True
     """
     columns = elements_for(params, columns)
     if columns.ndim < 2:

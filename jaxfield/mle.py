@@ -127,7 +127,7 @@ def num_variables(mle: FieldArray) -> int:
 
 
 def partial_lagrange(point: FieldArray, *, implementation: Implementation = None) -> FieldArray:
-    """The table of eq(point, i) for i < 2^n, with n at most 32.
+    """The table of eq(point, i) for i < 2^n, with n = len(point) at most 32.
 
     >>> jf.mle.partial_lagrange(jf.KoalaBear([1, 0]))
     KoalaBear([0, 0, 1, 0])

@@ -170,6 +170,8 @@ def lde(
 ) -> FieldArray:
     """From values on the subgroup to those on a coset that is 2^log_blowup times as large.
 
+    That is `ntt(intt(evals), log_blowup=log_blowup, shift=shift)`.
+
     >>> jf.poly.lde(jf.KoalaBear([7, 3]), 1)[::2]
     KoalaBear([7, 3])
     """

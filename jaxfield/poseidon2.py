@@ -43,6 +43,10 @@ _compress = Operation(reference.compress, native.compress)
 def permute(params: Parameters, state: Any, *, implementation: Implementation = None) -> FieldArray:
     """The permutation of each `[..., width]` state.
 
+    The external matrix comes first, and then full, partial and full rounds. A full round is
+    external((x + constants)^sbox_degree). A partial round adds and raises only in lane 0, and
+    applies the internal matrix.
+
     >>> jf.poseidon2.permute(jf.poseidon2.PLONKY3_GOLDILOCKS, jf.Goldilocks.arange(8))[0]
     Goldilocks(147757088869797140)
     """
@@ -57,8 +61,10 @@ def hash(params: Parameters, rows: Any, *, implementation: Implementation = None
     The state starts as zeros; each chunk of `rate` elements overwrites the first lanes and is
     followed by a permutation. There is no padding, so a digest binds only rows of one length.
 
-    >>> jf.poseidon2.hash(jf.poseidon2.SP1_KOALABEAR, jf.KoalaBear.zeros((5, 100))).shape
-    (5, 8)
+    >>> params = jf.poseidon2.SP1_KOALABEAR
+    >>> state = jf.poseidon2.permute(params, [1, 2] + [0] * 14)
+    >>> jf.poseidon2.hash(params, [1, 2]).tolist() == state.tolist()[:8]
+    True
     """
     rows = elements_for(params, rows)
     if not rows.ndim:
@@ -71,9 +77,10 @@ def compress(
 ) -> FieldArray:
     """The first half of permute(left | right), for digests whose leading axes broadcast.
 
-    >>> digest = jf.KoalaBear.arange(8)
-    >>> jf.poseidon2.compress(jf.poseidon2.SP1_KOALABEAR, digest, digest).shape
-    (8,)
+    >>> params = jf.poseidon2.SP1_KOALABEAR
+    >>> state = jf.poseidon2.permute(params, [1] * 8 + [2] * 8)
+    >>> jf.poseidon2.compress(params, [1] * 8, [2] * 8).tolist() == state.tolist()[:8]
+    True
     """
     require_parameters(params)
     left = lanes_for(params, "left", left, params.rate)

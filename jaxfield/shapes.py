@@ -63,7 +63,7 @@ def pad(
 
 @traceable(np.roll, moves=True)
 def roll(x: FieldArray, shift: Any, axis: int | Sequence[int] | None = None) -> FieldArray:
-    """Rotates along axes.
+    """Rotates along axes: out[i] = x[(i - shift) mod n].
 
     >>> jf.roll(jf.KoalaBear([1, 2, 3]), -1)
     KoalaBear([2, 3, 1])
@@ -73,7 +73,7 @@ def roll(x: FieldArray, shift: Any, axis: int | Sequence[int] | None = None) -> 
 
 @traceable(np.flip, moves=True)
 def flip(x: FieldArray, axis: int | Sequence[int] | None = None) -> FieldArray:
-    """Reverses along axes.
+    """Reverses along axes: out[i] = x[n - 1 - i].
 
     >>> jf.flip(jf.KoalaBear([1, 2, 3]))
     KoalaBear([3, 2, 1])

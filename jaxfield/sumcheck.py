@@ -45,6 +45,11 @@ class Proof:
 
     `round_polynomials` is `[rounds, degree + 1]`, lowest coefficient first. `point` is in the order
     of `jf.mle`, and `evaluations` holds each table's value there.
+
+    >>> c = jf.Challenger(jf.poseidon2.SP1_KOALABEAR)
+    >>> _, proof = jf.sumcheck.prove(lambda a: a, [jf.KoalaBear([1, 2])], c)
+    >>> proof.round_polynomials.tolist()  # 1 + x
+    [[[1, 0, 0, 0], [1, 0, 0, 0]]]
     """
 
     round_polynomials: FieldArray

@@ -11,9 +11,11 @@ import numpy as np
 import pytest
 
 import jaxfield as jf
+from docs import generate_api
 
 ROOT = pathlib.Path(__file__).parent.parent
-MODULES = sorted({m.name for m in pkgutil.iter_modules(jf.__path__) if m.name[0] != "_"})
+# Private modules count too: public classes inherit methods from them.
+MODULES = sorted({m.name for m in pkgutil.iter_modules(jf.__path__)} - {"__main__"})
 PAGES = [
     path
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -25,6 +27,23 @@ PAGES = [
 def test_docstrings(name):
     module = importlib.import_module(f"jaxfield.{name}")
     assert doctest.testmod(module, globs={"jf": jf, "jax": jax, "np": np}).failed == 0
+
+
+def test_every_public_function_has_an_example_that_runs():
+    modules = [importlib.import_module(f"jaxfield.{name}") for name in MODULES]
+    found = [test for module in modules for test in doctest.DocTestFinder().find(module)]
+    collected = {test.docstring for test in found if test.examples}
+    entries = [entry for section in generate_api.sections() for entry in section.entries]
+    assert {"jf.add", "jf.mle.fold", "FieldArray.reshape"} <= {entry.name for entry in entries}
+    assert not [
+        e.name for e in entries if e.is_routine_or_class and e.value.__doc__ not in collected
+    ]
+    assert not [e.name for e in entries if e.is_property and not e.value.__doc__]
+
+
+def test_api_page_is_current():
+    page = generate_api.PAGE.read_text(encoding="utf-8")
+    assert page == generate_api.render(), "run `python -m docs.generate_api`"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
