@@ -138,6 +138,13 @@ def test_lower_simd_levels(level):
     fields = "(KoalaBear4 and not Baby) or Goldilocks-Goldilocks2"
     tests = f"cpu and ffi and (known or {fields}) and not vmap"
     result = run_python(
-        "-m", "pytest", "-n0", "-k", tests, JAXFIELD_SIMD=level, JAX_PLATFORMS="cpu"
+        "-m",
+        "pytest",
+        "-n0",
+        "--ignore=tests/test_notebooks.py",
+        "-k",
+        tests,
+        JAXFIELD_SIMD=level,
+        JAX_PLATFORMS="cpu",
     )
     assert result.returncode == 0, result.stdout

@@ -28,7 +28,7 @@ BY_ROW = {
     "inverse": jf.inverse,
     "scan": jf.cumsum,
     "runs": lambda x, **how: jf.run_length_encode(x, 4, **how)[1],
-    "histogram": lambda x, **how: jf.histogram(x.planes[0], 2, **how)[0],
+    "histogram": lambda x, **how: jf.histogram((x == 5).astype(np.int32), 2, **how)[0],
     "multiplicities": lambda x, **how: jf.multiplicities(KoalaBear([1, 5]), x, **how)[0],
     "ntt": poly.ntt,
     "bit_reverse": poly.bit_reverse,

@@ -24,6 +24,7 @@ def run(function, types):
 for name, entry in ENTRIES.items():
     if name in ("negative", "sort", "argsort", "searchsorted", "run_length_decode"):
         continue  # XLA's own code
+    print(F, name, flush=True)
     # A second pairing would only compile the same generated kernel for other types.
     other = F if name.startswith(("sumcheck", "fuse")) else EF
     for A, batch, odd, whole in [
