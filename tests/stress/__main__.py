@@ -18,7 +18,9 @@ def sanitize(tool, field):
     environment = os.environ | {"XLA_PYTHON_CLIENT_ALLOCATOR": "platform"}
     program = [sys.executable, "-m", "tests.stress.every_kernel", field.name]
     command = [*SANITIZER, f"--tool={tool}", f"--prefix={tool} {field}:", *program]
-    return subprocess.run(command, env=environment).returncode
+    status = subprocess.run(command, env=environment).returncode
+    print(f"{tool} {field}: exit status {status}", flush=True)
+    return status
 
 
 def sanitizers():
