@@ -59,7 +59,7 @@ def _binary(name: str, x: Any, y: Any, implementation: Implementation) -> Any:
         if name in reference.ORDERED:
             require_ordered(x, given[0])
             require_ordered(y, given[1])
-        if name == "multiply" and operation is _fusing:
+        if name == "multiply" and operation is _fusing and len(x.planes + y.planes) > 2:
             operation = _fusing_on_gpu
     else:
         x, y = (v if type(v) in (bool, int, float, complex) else plain_array(v) for v in (x, y))

@@ -91,6 +91,7 @@ def test_cheap_operations_fuse_by_default(device):
     x = KoalaBear4.ones(8)
     assert not custom_calls(lambda x: (x + x - 1 == x, jf.add(x.planes[0], 1.0)), x)
     assert len(custom_calls(lambda x: x * x, x)) == (device == "cpu")
+    assert not custom_calls(lambda x: x * x, KoalaBear.ones(8))
 
 
 def test_broadcasting_and_integers_on_either_side(field, x64, rng):

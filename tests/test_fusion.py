@@ -47,6 +47,12 @@ def test_single_elements_empty_arrays_and_nesting(implementation):
     assert_same(jf.fuse(lambda x: square(x) + x**0)(Goldilocks([2, 3])), Goldilocks([5, 10]))
 
 
+def test_a_cpu_leaves_light_functions_to_xla(device):
+    x = KoalaBear.ones(8)
+    assert len(custom_calls(jf.fuse(lambda x: x * x - x), x)) == (device == "cuda")
+    assert len(custom_calls(jf.fuse(lambda x: 1 / x), x)) == 1
+
+
 def test_it_is_one_call_with_run_time_challenges(device, rng):
     x, alphas = Exact.random(rng, KoalaBear, 300), Exact.random(rng, KoalaBear4, 3)
     mapped = jax.vmap(lambda alpha: jf.fuse(lambda x: (x + alpha) ** 3)(x.array))

@@ -1,5 +1,7 @@
 #include "handlers/elementwise.h"
 
+#include <algorithm>
+
 #include "cpu/packed.h"
 #include "cpu/parallel.h"
 #include "field/inverse.h"
@@ -63,7 +65,11 @@ class Feeder {
           u32* first = p_.in[k].plane[w] + at.of[k] + done * strides[k];
           in[k].plane[w] = u64(strides[k]) <= 1 ? first : buffers_[k][w];
           if (u64(strides[k]) <= 1) continue;
-          for (int i = 0; i < piece; ++i) buffers_[k][w][i] = first[i * strides[k]];
+          if (strides[k] == -1) {  // this loop vectorises, and the general one does not
+            std::reverse_copy(first + 1 - piece, first + 1, buffers_[k][w]);
+          } else {
+            for (int i = 0; i < piece; ++i) buffers_[k][w][i] = first[i * strides[k]];
+          }
         }
       }
       line_(p_, in, step, out + done, piece);
