@@ -37,17 +37,17 @@ void run(Device& device, const Histogram& p) {
 
 void run(Device& device, const Find& p) {
   parallel_for(device, p.tables << p.slot_bits, 1, [slots = p.slots](i64 begin, i64 end) {
-    std::fill(slots + begin, slots + end, Find::kAbsent);
+    std::fill(slots + begin, slots + end, Find::kFree);
   });
   parallel_rows(device, p.tables, p.table.length, 8, [p](i64 which, i64 begin, i64 end) {
     for (i64 place = begin; place < end; ++place) {
-      p.insert(which, place, [](u32* slot, u32 expected, u32 desired) {
+      p.insert(which, place, [](u64* slot, u64 expected, u64 desired) {
         return __sync_val_compare_and_swap(slot, expected, desired);
       });
     }
   });
   parallel_rows(device, p.rows, p.queries.length, 8, [p](i64 row, i64 begin, i64 end) {
-    for (i64 query = begin; query < end; ++query) p.look_up(row, query);
+    for (i64 query = begin; query < end; query += 4) p.look_up<4>(row, query, 1, end);
   });
 }
 

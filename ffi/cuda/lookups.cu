@@ -92,12 +92,14 @@ __global__ void insert_keys(const __grid_constant__ Find p, Divisor length) {
   const auto [which, place] = length.split(thread_index());
   if (which >= p.tables) return;
   p.insert(which, place,
-           [](u32* slot, u32 expected, u32 desired) { return atomicCAS(slot, expected, desired); });
+           [](u64* slot, u64 expected, u64 desired) { return atomicCAS(slot, expected, desired); });
 }
 
-__global__ void look_up_keys(const __grid_constant__ Find p, Divisor length) {
-  const auto [row, query] = length.split(thread_index());
-  if (row < p.rows) p.look_up(row, query);
+constexpr int kQueries = 4;  // of a thread
+
+__global__ void look_up_keys(const __grid_constant__ Find p, Divisor team) {
+  const auto [row, first] = team.split(thread_index());
+  if (row < p.rows) p.look_up<kQueries>(row, first, team.value, p.queries.length);
 }
 
 }  // namespace
@@ -130,9 +132,10 @@ void run(Device& device, const Histogram& p) {
 }
 
 void run(Device& device, const Find& p) {
-  fill(device, p.slots, p.tables << p.slot_bits, Find::kAbsent);
+  fill(device, reinterpret_cast<u32*>(p.slots), 2 * p.tables << p.slot_bits, low(Find::kFree));
   launch(device, insert_keys, grid_of(p.tables * p.table.length), p, Divisor(p.table.length));
-  launch(device, look_up_keys, grid_of(p.rows * p.queries.length), p, Divisor(p.queries.length));
+  const Divisor team(ceil_div(p.queries.length, kQueries));
+  launch(device, look_up_keys, grid_of(p.rows * team.value), p, team);
 }
 
 }  // namespace jf

@@ -19,7 +19,7 @@ JF_HANDLER(find) {
           "the arrays do not match");
   require(p.table.length <= kMaxCount, "the table is too long");
   p.slot_bits = lesser(ceil_log2(p.table.length) + 2, 32);  // a quarter full at most: few probes
-  p.slots = device.allocate<u32>(p.tables << p.slot_bits);
+  p.slots = device.allocate<u64>(p.tables << p.slot_bits);
   run(device, p);
 }
 
