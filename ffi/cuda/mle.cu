@@ -86,6 +86,24 @@ __global__ void __launch_bounds__(kBlock) bind(const __grid_constant__ Bind p, D
   }
 }
 
+// One aligned row of neighbouring pairs, with 16 bytes to an access. It pays where the output is
+// the larger.
+template <class A, class B>
+__global__ void __launch_bounds__(kBlock) bind_quads(const __grid_constant__ Bind p) {
+  const i64 thread = thread_index();
+  A entries[2][4];
+  JF_UNROLL
+  for (int half = 0; half < 2; ++half)
+    Quad<true>(2 * thread + half, 0)
+        .load<Reuse::kOften>(entries[half], p.table, 0, p.table.length, A::zero());
+  const B scalar = p.scalar.get<B>(0);
+  Common<A, B> results[4];
+  JF_UNROLL
+  for (int k = 0; k < 4; ++k)
+    results[k] = p.combine(entries[k / 2][k % 2 * 2], entries[k / 2][k % 2 * 2 + 1], scalar);
+  Quad<true>(thread, 0).store(results, p.out, 0, p.out.length);
+}
+
 }  // namespace
 
 void run(Device& device, const EqTables& p) {
@@ -120,6 +138,11 @@ void run(Device& device, const Bind& p) {
   with_fields(p.table.field, p.scalar.field, [&](auto a, auto b) {
     using A = decltype(a);
     using B = decltype(b);
+    if constexpr (A::kWords == 1 && B::kWords > 1) {
+      if (p.rows == 1 && p.neighbours && !p.low.length && p.table.length % 8 == 0 &&
+          is_aligned(p.table) && is_aligned(p.out))
+        return launch(device, bind_quads<A, B>, grid_of(p.out.length / 4), p);
+    }
     constexpr int kOutputs = 4 / A::kWords;  // eight loads in flight
     launch(device, p.low.length ? bind<A, B, kOutputs, true> : bind<A, B, kOutputs, false>,
            grid_of(ceil_div(p.rows * p.out.length, kOutputs)), p, Divisor(p.out.length));

@@ -336,6 +336,9 @@ std::vector<int> pass_sizes(const Ntt& p, int most_tile_bits) {
   sizes.push_back(std::max(p.input_bits - strided_passes * kTwoSteps, kTwoSteps));
   sizes[0] = p.input_bits - (strided_passes - 1) * kTwoSteps - sizes.back();
   if (sizes[0] < kMaxRadixBits - 1) sizes[1] -= kMaxRadixBits - sizes[0], sizes[0] = kMaxRadixBits;
+  // In natural order, a short pass is quickest in the middle, or else at the end.
+  if (!p.output_reversed && sizes.size() == 3)
+    std::swap(sizes[0], sizes[sizes[1] == kTwoSteps ? 1 : 2]);
   return sizes;
 }
 

@@ -115,13 +115,17 @@ __global__ void __launch_bounds__(kBlock)
     chunk_pass(const __grid_constant__ ChunkPass p, Divisor inner, Divisor chunks, int team_bits) {
   constexpr int kAtOnce = 8 / E::kWords;  // eight loads in flight
   const int team = 1 << team_bits, lane = threadIdx.x & (team - 1);
-  const i64 item = thread_index() >> team_bits;
+  // The second pass runs backwards, to start on what the first has left in the L2 cache.
+  const i64 block = p.mode == Mode::kContinue ? gridDim.x - 1 - blockIdx.x : blockIdx.x;
+  const i64 item = (block * kBlock + threadIdx.x) >> team_bits;
   const auto [part, column] = inner.split(item);
   const auto [row, index] = chunks.split(part);
   const i64 length = row < p.outer ? lesser(p.chunk, p.length - index * p.chunk) : 0;
   const i64 step = p.reverse ? -p.inner : p.inner;
   const i64 start =
       (row * p.length + index * p.chunk + (p.reverse ? length - 1 : 0)) * p.inner + column;
+  let_next_kernel_start();
+  await_earlier_kernel();
   E running = p.mode == Mode::kContinue && row < p.outer ? p.totals.get<E>(item) : M::identity();
   for (i64 first = lane; first < length; first += kAtOnce * team) {
     E x[kAtOnce];
@@ -161,8 +165,9 @@ void run(Device& device, const ChunkPass& p) {
   const bool along_rows = p.inner == 1 && p.mode == Mode::kTotals;
   const int team_bits = along_rows ? lesser(greater(ceil_log2(p.chunk) - 3, 0), 5) : 0;
   with_monoid(p, [&](auto monoid) {
-    launch(device, chunk_pass<decltype(monoid)>, grid_of(p.outer * p.chunks * p.inner << team_bits),
-           p, Divisor(p.inner), Divisor(p.chunks), team_bits);
+    launch(device, chunk_pass<decltype(monoid)>,
+           grid_of(p.outer * p.chunks * p.inner << team_bits).starting_early(), p, Divisor(p.inner),
+           Divisor(p.chunks), team_bits);
   });
 }
 
