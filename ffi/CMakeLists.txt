@@ -69,6 +69,7 @@ if(CMAKE_CUDA_COMPILER_LOADED)
   # Generated kernels are compiled at run time over these headers, which lie beside the module.
   file(GLOB field_headers CONFIGURE_DEPENDS field/*.h)
   install(FILES ${field_headers} ${poseidon2_header} DESTINATION jaxfield/_native/include/field)
-  install(FILES cuda/generated.cuh cuda/poseidon2.cuh cuda/threads.cuh cuda/transcript.cuh
+  install(FILES cuda/generated.cuh cuda/generated_fuse.cuh cuda/generated_prover.cuh
+                cuda/poseidon2.cuh cuda/threads.cuh cuda/transcript.cuh
           DESTINATION jaxfield/_native/include/cuda)
 endif()

@@ -194,12 +194,11 @@ void run(Device& device, const Program& program, Sumcheck p, int set) {
       parallel_for(device, p.rows, 1024, [=](i64 begin, i64 end) {
         for (i64 row = begin; row < end; ++row) finish_round<E>(*shared, set, round, row, parts);
       });
-      parallel_rows(device, p.proves * p.rows * p.columns.count, pairs, 12,
-                    [=](i64 line, i64 begin, i64 end) {
-                      const int count = shared->columns.count;
-                      bind_column<Packed<E>>(*shared, round, line / count, line % count, begin,
-                                             end);
-                    });
+      for_each_binding_group(p, round, [&](int first, int count) {
+        parallel_rows(device, p.rows * count, pairs, 12, [=](i64 line, i64 begin, i64 end) {
+          bind_column<Packed<E>>(*shared, round, line / count, first + line % count, begin, end);
+        });
+      });
     }
   });
 }

@@ -169,7 +169,7 @@ void run(Device& device, const Binary& p) {
                       {tiles.count, TileShape<kSide>::kThreads}, p, tiles);
       }
     }
-    constexpr int kItems = B::kWords == kMaxPlanes ? 1 : 4 / A::kWords;
+    constexpr int kItems = 4 / A::kWords;
     launch(device, binary<Op, A, B, kItems>, grid_of(ceil_div(p.count, kItems)), p);
   });
 }

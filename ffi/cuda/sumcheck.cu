@@ -3,6 +3,7 @@
 #include <map>
 #include <mutex>
 
+#include "cuda/generated.cuh"
 #include "cuda/launch.cuh"
 #include "cuda/transcript.cuh"
 #include "handlers/sumcheck.h"
@@ -86,26 +87,33 @@ __device__ __forceinline__ void prefetch(const void* address) {
   asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }
 
-// Where the slots of a launch go.
-struct SlotPlan {
-  Grid grid;
-  Parameter* scratch = nullptr;
+// Where the slots of a call's blocks go. Scratch costs memory for each block, so it serves few.
+class SlotPlan {
+ public:
+  static constexpr i64 kMostBlocks = 4096;
 
-  // `scratch_for_all` is enough for every launch of the call.
-  SlotPlan(const Device& device, Grid blocks, int slots, Parameter* scratch_for_all)
-      : grid(blocks) {
-    const i64 bytes = i64(slots) * blocks.threads * sizeof(Parameter);
-    const bool fits = bytes <= kAlwaysFits ||
-                      (!device.planning() &&
-                       bytes <= device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) / 2);
-    fits ? void(grid.shared_bytes = bytes) : void(scratch = scratch_for_all);
+  // `blocks_for(most)` is the size of the call's largest grid, given a wish for at most that many.
+  template <class BlocksFor>
+  SlotPlan(Device& device, int threads, int slots, BlocksFor blocks_for) : threads_(threads) {
+    constexpr i64 kAlwaysFits = 60 << 10;
+    if (bytes(slots) <= kAlwaysFits) return;
+    Parameter* memory = device.allocate<Parameter>(blocks_for(kScratchBlocks) * threads * slots);
+    if (!device.planning() &&
+        bytes(slots) > device_attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin) / 2)
+      scratch = memory;
   }
-  static Parameter* allocate(Device& device, Grid blocks, int slots) {
-    const i64 per_block = i64(slots) * blocks.threads;
-    return device.allocate<Parameter>(
-        per_block * sizeof(Parameter) > kAlwaysFits ? blocks.blocks * per_block : 0);
+
+  i64 most_blocks() const { return scratch ? kScratchBlocks : kMostBlocks; }
+  Grid grid(i64 blocks, int slots) const {
+    return {blocks, threads_, 1, scratch ? 0 : int(bytes(slots))};
   }
-  static constexpr i64 kAlwaysFits = 60 << 10;
+
+  Parameter* scratch = nullptr;  // null if the slots are in shared memory
+
+ private:
+  static constexpr i64 kScratchBlocks = 512;
+  i64 bytes(int slots) const { return i64(slots) * threads_ * sizeof(Parameter); }
+  int threads_;
 };
 
 template <class E>
@@ -224,9 +232,10 @@ __global__ void __launch_bounds__(kBlock)
 
 template <class E>
 __global__ void __launch_bounds__(kBlock)
-    bind_columns(const __grid_constant__ Sumcheck p, int round, Divisor count) {
-  const auto [row, index] = count.split(thread_index() >> p.pair_bits(round));
+    bind_columns(const __grid_constant__ Sumcheck p, int round, int first, Divisor count) {
+  const auto [row, in_group] = count.split(thread_index() >> p.pair_bits(round));
   if (row >= p.rows) return;
+  const i64 index = first + in_group;
   const i64 pair = thread_index() & ((i64(1) << p.pair_bits(round)) - 1);
   const BoundColumns from(p, row, round);
   const BoundColumns::Column to = BoundColumns(p, row, round + 1)[index];
@@ -240,19 +249,17 @@ __global__ void __launch_bounds__(kBlock)
 
 template <class E>
 void interpret_rounds(Device& device, const Program& program, Sumcheck& p, int set) {
-  constexpr i64 kMostBlocks = 4096;
-  const auto parts_of = [&](int round) {
+  const auto parts_of = [&](int round, i64 most_blocks) {
     const i64 segments = program.as_given.segments;
     return segments * lesser(ceil_div(i64(1) << p.pair_bits(round), kWarp),
-                             ceil_div(kMostBlocks, p.rows * segments));
+                             ceil_div(most_blocks, p.rows * segments));
   };
-  const auto grid_of_round = [&](int round) {
-    return Grid{p.rows * parts_of(round), p.points * kWarp};
-  };
-  p.partials = device.allocate_rows(program.field, p.rows, p.points * parts_of(0));
+  const SlotPlan plan(device, p.points * kWarp,
+                      greater(program.as_given.slots, program.all_wide.slots),
+                      [&](i64 most) { return p.rows * parts_of(0, most); });
+  p.partials =
+      device.allocate_rows(program.field, p.rows, p.points * parts_of(0, SlotPlan::kMostBlocks));
   allocate_bound(device, program.field, p, 1);
-  Parameter* scratch = SlotPlan::allocate(device, grid_of_round(0),
-                                          greater(program.as_given.slots, program.all_wide.slots));
   auto finisher = finish<E, NoSet>;
   with_set(set, [&](auto candidate) {
     using Set = decltype(candidate);
@@ -260,15 +267,19 @@ void interpret_rounds(Device& device, const Program& program, Sumcheck& p, int s
   });
   for (int round = 0; round < p.rounds; ++round) {
     const Bytecode code = round == 0 ? program.as_given : program.all_wide;
-    const SlotPlan plan(device, grid_of_round(round), code.slots, scratch);
-    launch(device, plan.scratch ? interpret_round<E, false> : interpret_round<E, true>, plan.grid,
-           p, code, plan.scratch, round, parts_of(round));
-    launch(device, finisher, {p.rows}, p, round, parts_of(round));
-    launch(device, bind_columns<E>,
-           grid_of(p.proves * p.rows * p.columns.count << p.pair_bits(round)), p, round,
-           Divisor(p.columns.count));
+    const int parts = parts_of(round, plan.most_blocks());
+    launch(device, plan.scratch ? interpret_round<E, false> : interpret_round<E, true>,
+           plan.grid(p.rows * parts, code.slots), p, code, plan.scratch, round, parts);
+    launch(device, finisher, {p.rows}, p, round, parts);
+    for_each_binding_group(p, round, [&](int first, int count) {
+      launch(device, bind_columns<E>, grid_of(p.rows * count << p.pair_bits(round)), p, round,
+             first, Divisor(count));
+    });
   }
 }
+
+// A block alone is quicker than another launch for up to two chunks.
+bool fits_one_block(const Sumcheck& p, int round) { return p.chunk_bits(round) <= 1; }
 
 void launch_generated_rounds(Device& device, const Program& program, Sumcheck& p, u32* arrivals) {
   constexpr i64 kMostBlocks = 1024;
@@ -282,11 +293,10 @@ void launch_generated_rounds(Device& device, const Program& program, Sumcheck& p
   const i64 resident = lesser(2 * device_attribute(cudaDevAttrMultiProcessorCount), kMostBlocks);
   for (int first = 0, last; first < p.rounds; first = last + 1) {
     last = first == 0 && is_double ? lesser(1, p.rounds - 1) : first;
-    // A block alone is quicker than another launch for up to two chunks.
-    const int parts = p.chunk_bits(last) <= 1
+    const int parts = fits_one_block(p, last)
                           ? 1
                           : lesser(i64(1) << p.chunk_bits(last), ceil_div(resident, p.rows));
-    if (parts == 1 || p.chunk_bits(last + 1) <= 1) last = p.rounds - 1;
+    if (parts == 1 || fits_one_block(p, last + 1)) last = p.rounds - 1;
     launch_generated(device, program, {p.rows * parts}, p,
                      RoundLaunch{first, last, parts, arrivals});
   }
@@ -320,13 +330,13 @@ void run(Device& device, const Program& program, const Fuse& p) {
     const Divisor blocks(ceil_div(p.columns.length, kFusedItems * kBlock));
     return launch_generated(device, program, {p.rows * blocks.value}, p, blocks);
   }
-  constexpr i64 kMostBlocks = 2048;
-  const Grid grid{lesser(ceil_div(p.rows * p.columns.length, kInterpreterBlock), kMostBlocks),
-                  kInterpreterBlock};
-  const SlotPlan plan(device, grid, program.as_given.slots,
-                      SlotPlan::allocate(device, grid, program.as_given.slots));
+  const auto blocks_for = [&](i64 most) {
+    return lesser(ceil_div(p.rows * p.columns.length, kInterpreterBlock), most);
+  };
+  const SlotPlan plan(device, kInterpreterBlock, program.as_given.slots, blocks_for);
+  const Grid grid = plan.grid(blocks_for(plan.most_blocks()), program.as_given.slots);
   with_extension(program, [&](auto e) {
-    launch(device, interpret_entries<decltype(e)>, plan.grid, p, program.as_given, plan.scratch,
+    launch(device, interpret_entries<decltype(e)>, grid, p, program.as_given, plan.scratch,
            Divisor(p.columns.length));
   });
 }
@@ -336,8 +346,10 @@ void run(Device& device, const Program& program, Sumcheck p, int set) {
   with_extension(program, [&](auto e) {
     using E = decltype(e);
     const Divisor entries(greater(p.weights.length, p.rounds));
-    launch(device, prepare<E>, grid_of(p.rows * entries.value).starting_early(), p, arrivals,
-           entries);
+    if (p.has_eq() || (program.generated && !fits_one_block(p, 0))) {
+      launch(device, prepare<E>, grid_of(p.rows * entries.value).starting_early(), p, arrivals,
+             entries);
+    }
     program.generated ? launch_generated_rounds(device, program, p, arrivals)
                       : interpret_rounds<E>(device, program, p, set);
   });

@@ -112,8 +112,6 @@ struct Transcript {
   int pending_, available_;
 };
 
-constexpr int kFusedItems = 4;  // of a thread of a generated elementwise kernel
-
 // What the host tells a generated sumcheck kernel, besides the Sumcheck itself.
 struct RoundLaunch {
   int first_round, last_round;  // the block that finishes the first round does the others alone

@@ -145,6 +145,27 @@ JF_INLINE auto operator*(const Element<Prime, M, Word>& a, const Element<Prime, 
   }
 }
 
+// x * x, with each cross term once.
+template <class Prime, int N, class Word>
+JF_INLINE auto square(const Element<Prime, N, Word>& x) {
+  if constexpr (N == 1) return x * x;
+  const auto doubled = x + x;
+  auto result = x;
+  JF_UNROLL
+  for (int k = 0; k < N; ++k) {
+    typename Prime::template ProductSum<Word> sum;
+    JF_UNROLL
+    for (int i = 0; i < N; ++i) {
+      const int j = (N + k - i) % N;
+      if (i > j) continue;
+      sum.add(i == j ? x.c[i] : doubled.c[i], i <= k ? x.c[j] : times_non_residue<Prime>(x.c[j]));
+    }
+    sum.settle();
+    result.c[k] = sum.value();
+  }
+  return result;
+}
+
 template <class E>
 JF_INLINE E power(E x, u64 exponent) {
   E result = E::one();

@@ -41,12 +41,12 @@ struct Halves {
 
   // (even + x * odd) * (even - x * odd)
   JF_INLINE Half norm() const {
-    const Half square = odd * odd;
+    const Half odd_squared = square(odd);
     Half times_y;
-    times_y.c[0] = times_non_residue<typename E::Prime>(square.c[Half::kDegree - 1]);
+    times_y.c[0] = times_non_residue<typename E::Prime>(odd_squared.c[Half::kDegree - 1]);
     JF_UNROLL
-    for (int i = 1; i < Half::kDegree; ++i) times_y.c[i] = square.c[i - 1];
-    return even * even - times_y;
+    for (int i = 1; i < Half::kDegree; ++i) times_y.c[i] = odd_squared.c[i - 1];
+    return square(even) - times_y;
   }
 };
 

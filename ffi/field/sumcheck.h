@@ -30,12 +30,20 @@ struct Sumcheck {
   Rows weights;
   Rows eq_scale;  // eq of the variables that are bound
   Rows partials;  // [point, part] of a round's sums
-  Rows bound[2];  // the columns after an even and an odd number of bindings
+  Rows bound;     // the columns between the first binding and the last
 
   JF_INLINE bool has_eq() const { return eq_point.length > 0; }
   JF_INLINE int coefficients() const { return points + has_eq(); }
   JF_INLINE int pair_bits(int round) const { return variables - 1 - round; }
   JF_INLINE int chunk_bits(int round) const { return greater(pair_bits(round) - kChunkBits, 0); }
+
+  // Where the columns lie in `bound`. Even and odd bindings take turns at two places. The first is
+  // the largest, and starts where the second's early columns end: see for_each_binding_group.
+  JF_INLINE int early_columns() const { return (columns.count + 1) / 2; }
+  JF_INLINE i64 bound_start(i64 row, int bindings) const {
+    const i64 before = bindings == 1 ? early_columns() : bindings % 2 * columns.count;
+    return row * bound.length + (before << variables >> 2);
+  }
 
   template <class E>
   JF_INLINE E challenge(i64 row, int round) const {

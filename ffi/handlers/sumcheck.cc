@@ -105,10 +105,12 @@ Sumcheck sumcheck_of(const Call& call, Device& device, const Program& program, i
 }  // namespace
 
 void allocate_bound(Device& device, FieldId field, Sumcheck& p, int first) {
-  for (int bindings = first; bindings < lesser(first + 2, p.proves * p.variables); ++bindings) {
-    p.bound[bindings % 2] =
-        device.allocate_rows(field, p.rows, i64(p.columns.count) << (p.variables - bindings));
+  i64 length = 0;
+  for (int bindings = first; bindings < p.proves * p.variables; ++bindings) {
+    length = greater(
+        length, p.bound_start(0, bindings) + (i64(p.columns.count) << (p.variables - bindings)));
   }
+  p.bound = device.allocate_rows(field, p.rows, ceil_div(length, 4) * 4);
 }
 
 // program, tables -> outputs, each [length]

@@ -45,19 +45,30 @@ void run(Device&, const Program&, Sumcheck p, int set);
 // The scratch for the columns after `first` and more bindings.
 void allocate_bound(Device& device, FieldId field, Sumcheck& p, int first);
 
+// Calls bind(first column, count) for groups that must run in turn. In the second binding, the late
+// columns overwrite the inputs of the early ones.
+template <class Bind>
+void for_each_binding_group(const Sumcheck& p, int round, Bind bind) {
+  if (!p.proves) return;
+  const int early = round == 1 ? p.early_columns() : p.columns.count;
+  bind(0, early);
+  bind(early, p.columns.count - early);
+}
+
 // A column of the tables after some bindings, as the interpreters read it.
 struct BoundColumns {
   const Planes* given;  // null between the first binding and the last
-  Rows bound;
+  Planes bound;
   i64 length;
 
   JF_INLINE BoundColumns(const Sumcheck& p, i64 row, int bindings)
       : given(bindings == 0             ? p.columns.of_row(row)
               : bindings == p.variables ? p.evaluations.of_row(row)
                                         : nullptr),
-        bound(p.bound[bindings % 2]),
+        bound(p.bound),
         length(bindings == 0 ? p.columns.length : i64(1) << (p.variables - bindings)) {
-    for (u32*& plane : bound.plane) plane += row * bound.length;
+    if (given) return;
+    for (u32*& plane : bound.plane) plane += p.bound_start(row, bindings);
   }
 
   struct Column {

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import dataclasses
 import functools
 import itertools
@@ -27,9 +26,8 @@ def assemble(program: Program, *, all_wide: bool, elementwise: bool) -> tuple[np
     # A segment's value is its last result, so the shorter ones start with sums of zeros.
     zero = _parameter(program.narrow_parameters + program.wide_parameters)
     idle, longest = (_OPERATIONS.index("narrow add"), zero, zero, 0), max(map(len, codes))
-    return np.array([[idle] * (longest - len(code)) + code for code in codes], np.uint32), max(
-        *slots, 1
-    )
+    padded = [[idle] * (longest - len(code)) + code for code in codes]
+    return np.array(padded, np.uint32), max(*slots, 1)
 
 
 def _parameter(index: int) -> int:
@@ -80,10 +78,7 @@ def _instructions(
 
 def _split_sum(program: Program) -> list[Program]:
     """Programs that add up to this one: the only parallel work of a sumcheck's late rounds."""
-    steps, cuts = program.steps, [program.outputs[0]]
-    uses = collections.Counter(
-        x for kind, *operands in steps if kind not in LEAVES for x in operands
-    )
+    steps, uses, cuts = program.steps, program.uses, [program.outputs[0]]
     # The output is a chain of sums. Each continues its earlier operand, if only it reads that.
     position = cuts[0]
     while steps[position].kind == "add" and uses[position := min(steps[position][1:])] == 1:
@@ -109,12 +104,8 @@ def _without_start(program: Program, end: int, start: int | None) -> Program:
 
     def moved(position: int) -> Step:
         kind, a, b = step = program.steps[position]
-        return (
-            zero
-            if position == start
-            else step
-            if kind in LEAVES
-            else Step(kind, places[a], places[b])
-        )
+        if position == start:
+            return zero
+        return step if kind in LEAVES else Step(kind, places[a], places[b])
 
     return dataclasses.replace(program, steps=tuple(map(moved, places)), outputs=(places[end],))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from jaxfield.reference.programs import Program
@@ -23,7 +24,6 @@ _EXPRESSIONS = {
     "wide": "wide[{a}]",
     "add": "v{a} + v{b}",
     "subtract": "v{a} - v{b}",
-    "multiply": "v{a} * v{b}",
     "invert": "inverse(v{a})",
 }
 
@@ -45,15 +45,30 @@ def _inlining(inline: bool) -> str:
     return "__forceinline__" if inline else "__noinline__"
 
 
-def _source(program: Program, members: str, kernel: str, *, inline: bool) -> str:
-    body = [
-        f"const auto v{i} = {_EXPRESSIONS[s.kind].format(a=s.a, b=s.b)};"
-        for i, s in enumerate(program.steps)
-    ]
+def _expressions(program: Program) -> Iterator[str]:
+    """A square takes fewer products, so (x * y) * x becomes one if nothing else reads x * y."""
+    steps, uses = program.steps, program.uses
+
+    def product(a: int, b: int) -> str:
+        if a == b:
+            return f"square(v{a})"
+        for x, inner in ((a, b), (b, a)):
+            kind, *factors = steps[inner]
+            if kind == "multiply" and uses[inner] == 1 and x in factors:
+                factors.remove(x)
+                return f"square(v{x}) * v{factors[0]}"
+        return f"v{a} * v{b}"
+
+    for kind, a, b in steps:
+        yield product(a, b) if kind == "multiply" else _EXPRESSIONS[kind].format(a=a, b=b)
+
+
+def _source(program: Program, header: str, members: str, kernel: str, *, inline: bool) -> str:
+    body = [f"const auto v{i} = {text};" for i, text in enumerate(_expressions(program))]
     body += [f"output({number}, v{step});" for number, step in enumerate(program.outputs)]
     statements, columns = "\n    ".join(body), len(program.wide_columns)
     return f"""#define JF_PER_COLUMN {_inlining(columns <= _MOST_INLINED_COLUMNS)}
-#include "cuda/generated.cuh"
+#include "cuda/generated_{header}.cuh"
 using namespace jf;
 struct Traced {{
   using E = Element<{program.field.base.name}, {program.field.degree}>;
@@ -80,9 +95,8 @@ def fuse_source(program: Program) -> str | None:
     unrolls = _cost(program) <= _MOST_UNROLLED_COST
     kernel = """__launch_bounds__(kBlock)
 generated(const __grid_constant__ Fuse p, Divisor blocks) { fuse<Traced>(p, blocks); }"""
-    return _source(
-        program, f"static constexpr bool kUnrolls = {int(unrolls)};", kernel, inline=True
-    )
+    members = f"static constexpr bool kUnrolls = {int(unrolls)};"
+    return _source(program, "fuse", members, kernel, inline=True)
 
 
 def sumcheck_source(program: Program, has_eq: bool, params: Parameters | None) -> str | None:
@@ -98,4 +112,4 @@ def sumcheck_source(program: Program, has_eq: bool, params: Parameters | None) -
 generated(const __grid_constant__ Sumcheck p, const __grid_constant__ RoundLaunch launch) {
   Prover<Traced>::run(p, launch);
 }"""
-    return _source(program, members, kernel, inline=cost <= _MOST_UNROLLED_COST / 2)
+    return _source(program, "prover", members, kernel, inline=cost <= _MOST_UNROLLED_COST / 2)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import functools
 import operator
@@ -52,15 +53,17 @@ class Program:
         """Which steps have a value in the extension, if these columns do."""
         wide: list[bool] = []
         for kind, a, b in self.steps:
-            is_leaf = kind in LEAVES
-            wide.append(
-                wide_columns[a]
-                if kind == "column"
-                else kind == "wide"
-                if is_leaf
-                else wide[a] or wide[b]
-            )
+            if kind in LEAVES:
+                wide.append(wide_columns[a] if kind == "column" else kind == "wide")
+            else:
+                wide.append(wide[a] or wide[b])
         return wide
+
+    @functools.cached_property
+    def uses(self) -> collections.Counter[int]:
+        """How often each step is an operand or an output."""
+        operands = (x for kind, *both in self.steps if kind not in LEAVES for x in both)
+        return collections.Counter([*operands, *self.outputs])
 
     @property
     def column_fields(self) -> list[Field]:
@@ -72,12 +75,15 @@ class Program:
         return [self.field if wide[step] else self.field.base for step in self.outputs]
 
     def parameters(self, captured: Sequence[Elements]) -> Elements:
-        """The narrow parameters, the wide ones and a 0, as one row in the extension."""
+        """The narrow parameters, the wide ones a 0 and a 1, as one row in the extension.
+
+        The 1 is never read. XLA would spend a kernel launch on filling a row of zeros alone.
+        """
         narrow = [x.reshape(x.size) for x in captured if x.field.degree == 1]
         wide = [x.reshape(x.size) for x in captured if x.field.degree > 1]
         constants = Elements.constant(self.field.base, self.constants)
-        zero = Elements.full(self.field, 0, (1,))
-        return concatenate([concatenate([*narrow, constants]).astype(self.field), *wide, zero])
+        ends = Elements.constant(self.field, [0, 1])
+        return concatenate([concatenate([*narrow, constants]).astype(self.field), *wide, ends])
 
 
 def evaluate(
