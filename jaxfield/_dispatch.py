@@ -22,8 +22,9 @@ class Operation:
     """A reference function, and perhaps a kernel with the same signature.
 
     Positional arguments are traced, and keyword arguments are static. Field arrays reach both
-    functions as `Elements`. The kernel is the default on the platforms in `faster_on`.
-    `places` also gets the static arguments, and is needed where the result's axes are rearranged.
+    functions as `Elements`. `fits` and `faster_on` get the same arguments: they tell whether the
+    kernel takes those, and on which platforms it is then the default.
+    `places` gets the static arguments, and is needed where the result's axes are rearranged.
     """
 
     def __init__(
@@ -31,16 +32,19 @@ class Operation:
         reference: Callable[..., Any],
         kernel: Callable[..., Any] | None = None,
         *,
-        faster_on: Collection[str] = ("cpu", "cuda"),
+        fits: Callable[..., bool] = lambda *_, **__: True,
+        faster_on: Callable[..., Collection[str]] = lambda *_, **__: ("cpu", "cuda"),
         places: Places | None = None,
     ) -> None:
-        self._reference, self._kernel, self._faster_on = reference, kernel, faster_on
+        self._reference, self._kernel = reference, kernel
+        self._fits, self._faster_on = fits, faster_on
 
         def run(implementation: Implementation, options: tuple, *operands: Any) -> Any:
-            branches = self._branches(implementation, dict(options))
+            operands = varying_like(_recast(Elements, operands), operands)
+            branches = self._branches(implementation, operands, dict(options))
             result = with_automatic_axes(
                 functools.partial(platforms.by_platform, branches),
-                varying_like(_recast(Elements, operands), operands),
+                operands,
                 places and functools.partial(places, **dict(options)),
             )
             return _recast(jaxfield.FieldArray, result)
@@ -55,29 +59,35 @@ class Operation:
         return self._run(implementation, tuple(options.items()), *operands)
 
     def _branches(
-        self, implementation: Implementation, options: dict[str, Any]
+        self, implementation: Implementation, operands: tuple, options: dict[str, Any]
     ) -> dict[str, Callable[..., Any]]:
         reference = functools.partial(self._reference, **options)
-        if implementation == "ffi":
-            self._require_kernel()
-        if implementation == "reference" or self._kernel is None:
+        if self._kernel is None or not self._fits(*operands, **options):
+            if implementation == "ffi":
+                name = self._reference.__name__
+                raise ValueError(f'implementation="ffi": {name} has no kernel for these operands')
             return {"default": reference}
         kernel = functools.partial(self._kernel, **options)
+        if implementation == "reference":
+            return {"default": reference}
         if implementation == "ffi":
+            _require_kernels()
             return {"default": kernel}
-        wanted = set(self._faster_on).intersection(platforms.present())
+        wanted = set(self._faster_on(*operands, **options)).intersection(platforms.present())
         if "cuda" in wanted - modules.PLATFORMS:
             _warn_of_missing_cuda()
         chosen = wanted & modules.PLATFORMS
         return {name: kernel if name in chosen else reference for name in platforms.present()}
 
-    def _require_kernel(self) -> None:
-        name, platform = self._reference.__name__, platforms.default()
-        if self._kernel is None:
-            raise ValueError(f'implementation="ffi": {name} has no kernel for these operands')
-        if platform not in modules.PLATFORMS:
-            advice = modules.CUDA_REBUILD if platform == "cuda" else "Use implementation=None."
-            raise ValueError(f'implementation="ffi": there are no {platform} kernels. {advice}')
+
+def only_on_cpu(*_: Any, **__: Any) -> Collection[str]:
+    return ["cpu"]
+
+
+def _require_kernels() -> None:
+    if (platform := platforms.default()) not in modules.PLATFORMS:
+        advice = modules.CUDA_REBUILD if platform == "cuda" else "Use implementation=None."
+        raise ValueError(f'implementation="ffi": there are no {platform} kernels. {advice}')
 
 
 def check_implementation(implementation: Any) -> None:

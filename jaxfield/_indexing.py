@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxfield._integers import count, integer_array, plain_array
+from jaxfield._integers import count, extremes, integer, integer_array, plain_array
 from jaxfield._operands import field_operands, holds_jax_arrays
 from jaxfield._planes import Shape
 from jaxfield.reference import indexing
@@ -20,19 +21,75 @@ if TYPE_CHECKING:
     from jaxfield.array import FieldArray
 
 
-def checked_index(index: Any, shape: Shape) -> tuple[Any, ...]:
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Index:
+    """A checked index that can pass through `jit`. Each part is a kind and what is static of it."""
+
+    operands: tuple[Any, ...] = ()
+    parts: tuple[tuple[str, Any], ...] = dataclasses.field(default=(), metadata={"static": True})
+
+    @property
+    def may_repeat(self) -> bool:
+        return ("operand", True) in self.parts
+
+    def resolve(self) -> tuple[Any, ...]:
+        operands = iter(self.operands)
+        kinds: dict[str, Callable[[Any], Any]] = {
+            "static": lambda part: part,
+            "slice": lambda bounds: slice(*bounds),
+            "window": lambda size: jax.ds(next(operands), size),
+            "operand": lambda _: next(operands),
+        }
+        return tuple(kinds[kind](value) for kind, value in self.parts)
+
+
+def checked_index(index: Any, x: FieldArray) -> Index:
     parts = [_as_part(part) for part in (index if isinstance(index, tuple) else (index,))]
-    spans = [_axes_taken(part) for part in parts]
+    spans, shape, plane = [_axes_taken(part) for part in parts], x.shape, x.planes[0]
     if sum(spans) > len(shape):
         raise IndexError(f"too many indices: {sum(spans)} for an array of shape {shape}")
-    axis = 0
-    for position, (part, span) in enumerate(zip(parts, spans, strict=True)):
-        if isinstance(part, int | np.ndarray | jax.Array) and not _is_mask(part):
-            _check_bounds(part, axis, shape[axis])
-        if isinstance(part, np.ndarray):
-            parts[position] = plain_array(part)
+    # In an eager loop, positions are operands: each new one would compile another program.
+    is_eager = not isinstance(plane, jax.core.Tracer) and _is_on_one_device(plane)
+    axis, operands, described = 0, [], []
+    for part, span in zip(parts, spans, strict=True):
+        lengths = shape[axis : axis + span]
+        for kind, static, *operand in _describe(part, axis, lengths, is_eager and x.size < 2**31):
+            described.append((kind, static))
+            operands += operand
         axis += len(shape) - sum(spans) if part is Ellipsis else span
-    return tuple(parts)
+    return Index(tuple(operands), tuple(described))
+
+
+def _describe(part: Any, axis: int, lengths: Shape, is_eager: bool) -> list[tuple[Any, ...]]:
+    """For each of the parts that this one becomes: its kind, its static value, and any operand."""
+    if isinstance(part, slice):
+        bounds = [
+            None if b is None else integer("a slice bound", b)
+            for b in (part.start, part.stop, part.step)
+        ]
+        taken = range(*slice(*bounds).indices(lengths[0]))
+        if is_eager and taken.step == 1 and 0 < len(taken) < lengths[0]:
+            return [("window", len(taken), taken.start)]
+        return [("slice", tuple(bounds))]
+    if part is None or part is Ellipsis:
+        return [("static", part)]
+    if _is_mask(part):
+        if isinstance(part, jax.core.Tracer):
+            raise TypeError("a mask cannot be traced, as it decides a shape. Use jf.where.")
+        if part.shape != lengths:
+            raise IndexError(f"a mask of shape {part.shape} does not match the axes {lengths}")
+        if not part.ndim:
+            return [("static", bool(part))]
+        return [("operand", False, plain_array(places)) for places in np.nonzero(np.asarray(part))]
+    _check_bounds(part, axis, lengths[0])
+    if type(part) is int:
+        return [("operand", False, part) if is_eager else ("static", part)]
+    return [("operand", part.ndim > 0, plain_array(part))]
+
+
+def _is_on_one_device(plane: Any) -> bool:
+    return isinstance(plane, np.ndarray) or len(plane.sharding.device_set) == 1
 
 
 def _as_part(part: Any) -> Any:
@@ -50,12 +107,28 @@ def _axes_taken(part: Any) -> int:
 
 
 def _check_bounds(part: Any, axis: int, length: int) -> None:
-    if isinstance(part, jax.core.Tracer):
-        return
-    values = np.asarray(part)
-    for extreme in (values.min(), values.max()) if values.size else ():
-        if not -length <= int(extreme) < length:
+    for extreme in extremes(part):
+        if not -length <= extreme < length:
             raise IndexError(f"index {extreme} is out of bounds for axis {axis} of length {length}")
+
+
+@functools.partial(jax.jit, inline=True)
+def read(x: FieldArray, index: Index) -> FieldArray:
+    parts = index.resolve()
+    return x._map(lambda plane: plane[parts])
+
+
+@functools.partial(jax.jit, static_argnames="adds", inline=True)
+def _updated(array: FieldArray, index: Index, given: FieldArray, *, adds: bool) -> FieldArray:
+    x, parts = Elements(array.field, array.planes), index.resolve()
+    shape = jax.eval_shape(lambda plane: plane[parts], x.planes[0]).shape
+    values = Elements(given.field, given.planes).astype(x.field).broadcast_to(shape)
+    if index.may_repeat and values.size > 1:
+        count("the number of updates", values.size, 2**31 - 1)
+        resolve = indexing.total_at_each_index if adds else indexing.last_at_each_index
+        values = resolve(x, parts, values)
+    updated = indexing.set_distinct(x, parts, x[parts] + values if adds else values)
+    return type(array)(x.field, updated.planes)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -63,43 +136,28 @@ class Updates:
     """What `x.at` and `x.at[index]` give."""
 
     array: FieldArray
-    index: tuple[Any, ...] = ()
+    index: Index = Index()
 
     def __getitem__(self, index: Any) -> Updates:
-        return Updates(self.array, checked_index(index, self.array.shape))
+        return Updates(self.array, checked_index(index, self.array))
 
     def get(self) -> FieldArray:
         """The elements at the index."""
-        return self.array[self.index]
+        return read(self.array, self.index)
 
     def set(self, values: Any) -> FieldArray:
         """A copy with `values` at the index. Where an index repeats, the last value wins."""
-        return self._write(self._resolve_repeats(values, indexing.last_at_each_index))
+        return _updated(self.array, self.index, self._storable(values), adds=False)
 
     def add(self, values: Any) -> FieldArray:
         """A copy with `values` added at the index, once for each time that it occurs."""
-        totals = self._resolve_repeats(values, indexing.total_at_each_index)
-        return self._write(self._elements[self.index] + totals)
+        return _updated(self.array, self.index, self._storable(values), adds=True)
 
-    @property
-    def _elements(self) -> Elements:
-        return Elements(self.array.field, self.array.planes)
-
-    def _resolve_repeats(self, values: Any, resolve: Callable[..., Elements]) -> Elements:
+    def _storable(self, values: Any) -> FieldArray:
         x, values = field_operands(self.array, values)
         if values.field.degree > x.field.degree:
             raise TypeError(
                 f"cannot store {values.field} elements in a {x.field} array. "
                 f"Convert the array first with astype({values.field})."
             )
-        shape = jax.eval_shape(lambda plane: plane[self.index], x.planes[0]).shape
-        spread = Elements(values.field, values.planes).astype(x.field).broadcast_to(shape)
-        may_repeat = any(getattr(part, "ndim", 0) and not _is_mask(part) for part in self.index)
-        if not may_repeat or spread.size < 2:
-            return spread
-        count("the number of updates", spread.size, 2**31 - 1)
-        return resolve(self._elements, self.index, spread)
-
-    def _write(self, values: Elements) -> FieldArray:
-        planes = indexing.set_distinct(self._elements, self.index, values).planes
-        return type(self.array)(self.array.field, planes)
+        return values

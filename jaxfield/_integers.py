@@ -12,6 +12,7 @@ import numpy as np
 from jaxfield._planes import Shape
 
 MAX_ELEMENTS = 2**40
+_MOST_FETCHED = 2**14  # a larger array is checked on its device
 
 
 def integer(name: str, value: Any) -> int:
@@ -64,6 +65,19 @@ def integer_array(values: Any) -> np.ndarray | jax.Array:
         raise TypeError(f"expected integers: {error}") from None
 
 
+def extremes(integers: Any) -> tuple[int, ...]:
+    """The least and the greatest integer. Nothing if there are none, or if they are traced."""
+    if isinstance(integers, jax.core.Tracer):
+        return ()
+    if type(integers) is int:
+        return (integers,)
+    if isinstance(integers, jax.Array) and integers.size > _MOST_FETCHED:
+        with jax.ensure_compile_time_eval():
+            return tuple(map(int, jax.device_get([integers.min(), integers.max()])))
+    values = np.asarray(integers)
+    return (int(values.min()), int(values.max())) if values.size else ()
+
+
 def indices_or_minus_one(indices: np.ndarray | jax.Array, length: int) -> np.ndarray | jax.Array:
     """Host indices as int32. Those outside [0, length) become -1, as JAX might cut them short."""
     if isinstance(indices, jax.Array):
@@ -93,9 +107,9 @@ def plain_array(values: Any) -> np.ndarray | jax.Array:
 
 def narrowed(array: Any, dtype: np.dtype, advice: str = "") -> np.ndarray:
     """Always a copy: JAX may read a host array after the call has returned."""
-    if dtype.kind in "iu" and array.dtype != dtype and array.size:
+    if dtype.kind in "iu" and array.dtype != dtype:
         limits = np.iinfo(dtype)
-        for extreme in (int(array.min()), int(array.max())):
+        for extreme in extremes(array):
             if not limits.min <= extreme <= limits.max:
                 raise ValueError(f"{extreme} does not fit in {dtype}{advice}")
     return array.astype(dtype)

@@ -43,6 +43,6 @@ def require_countable(name: str, shape: tuple[int, ...]) -> None:
         raise ValueError(f"{name} has rows of {shape[-1]}, but int32 counts end at {MAX_COUNT}")
 
 
-def fits_kernel(keys: Any) -> bool:
+def fits_kernel(keys: Any, *_: Any, **__: Any) -> bool:
     sizes = [plane.dtype.itemsize for plane in jax.tree.leaves(keys)]
     return min(sizes) >= 4 and sum(sizes) <= 4 * _MAX_KERNEL_WORDS

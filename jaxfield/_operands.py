@@ -9,7 +9,7 @@ import numpy as np
 
 import jaxfield
 from jaxfield._dispatch import Operation
-from jaxfield._integers import integer_array
+from jaxfield._integers import extremes, integer_array
 from jaxfield._parameters import common_field
 from jaxfield._planes import Planes, Shape
 from jaxfield.reference import conversions
@@ -28,7 +28,7 @@ _from_limbs = Operation(conversions.from_limbs)
 
 def holds_jax_arrays(values: Any) -> bool:
     """Whether `values` is a nested list with JAX arrays or field arrays in it."""
-    if not isinstance(values, list | tuple):
+    if not isinstance(values, (list, tuple)):
         return False
     kinds = {type(leaf): leaf for leaf in jax.tree.leaves(values)}
     return any(isinstance(leaf, jax.Array) for leaf in kinds.values())
@@ -66,6 +66,9 @@ def require_uncut(base: Field, integers: jax.Array) -> None:
 
 def field_operands(*values: Any) -> list[FieldArray]:
     """The arguments as field arrays over one prime. Integers go into its prime field."""
+    if values and all(type(x) is jaxfield.FieldArray for x in values):  # an eager call's usual case
+        common_field(*[x.field for x in values])
+        return [*values]
     arrays: list[Any] = [x if isinstance(x, Planes) else stack_if_elements(x) for x in values]
     fields = [x.field for x in arrays if isinstance(x, Planes)]
     if not fields:
@@ -101,12 +104,10 @@ def require_ordered(x: FieldArray, given: Any = None) -> None:
     """Refuses an extension, and host integers that reduction mod p would move in the order."""
     if x.field.degree > 1:
         raise TypeError(f"{x.field} has no order; only the elements of a prime field compare")
-    if isinstance(given, int | np.ndarray | np.generic | list | tuple) and not holds_jax_arrays(
-        given
-    ):
-        values = integer_array(given)
-        for extreme in (values.min(), values.max()) if values.size else ():
-            if not 0 <= int(extreme) < x.field.modulus:
+    is_on_host = isinstance(given, (int, np.ndarray, np.generic, list, tuple))
+    if is_on_host and not holds_jax_arrays(given):
+        for extreme in extremes(integer_array(given)):
+            if not 0 <= extreme < x.field.modulus:
                 raise ValueError(
                     f"an integer compared with {x.field} must be in [0, p), got {extreme}"
                 )

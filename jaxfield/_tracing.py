@@ -239,13 +239,9 @@ class Symbol:
         exponent, p = integer("an exponent", exponent), self.tracer.field.modulus
 
         def power(x: Any) -> Any:
-            return (
-                x**exponent
-                if isinstance(x, _Node)
-                else pow(x, exponent, p)
-                if x % p
-                else int(not exponent)
-            )
+            if isinstance(x, _Node):
+                return x**exponent
+            return pow(x, exponent, p) if x % p else int(not exponent)
 
         return Symbol(self.tracer, np.frompyfunc(power, 1, 1)(self.nodes))
 
@@ -284,7 +280,7 @@ class Symbol:
 
 
 def holds_symbols(value: Any) -> bool:
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return Symbol in set(map(type, jax.tree.leaves(value)))
     return isinstance(value, Symbol)
 

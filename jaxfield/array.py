@@ -11,7 +11,7 @@ import numpy as np
 
 import jaxfield
 from jaxfield._dispatch import Operation
-from jaxfield._indexing import Updates, checked_index
+from jaxfield._indexing import Updates, checked_index, read
 from jaxfield._planes import Planes
 from jaxfield.reference import conversions
 from jaxfield.reference.elements import Elements
@@ -75,8 +75,7 @@ class FieldArray(Planes):
         >>> jf.KoalaBear([5, 6, 7])[1:]
         KoalaBear([6, 7])
         """
-        checked = checked_index(index, self.shape)
-        return self._map(lambda plane: plane[checked])
+        return read(self, checked_index(index, self))
 
     @property
     def at(self) -> Updates:

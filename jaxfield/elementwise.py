@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxfield._dispatch import Implementation, Operation
+from jaxfield._dispatch import Implementation, Operation, only_on_cpu
 from jaxfield._integers import integer_array, plain_array
 from jaxfield._native import elementwise as native
 from jaxfield._operands import field_operands, require_broadcast, require_ordered, stack_if_elements
@@ -21,19 +21,19 @@ from jaxfield._tracing import traceable
 from jaxfield.array import FieldArray
 from jaxfield.reference import elementwise as reference
 from jaxfield.reference.conversions import to_limbs
+from jaxfield.reference.elements import Elements
 from jaxfield.reference.elementwise import Windows
 from jaxfield.shapes import where
 from jaxfield.views import View
 
 _LARGEST_UNROLLED_EXPONENT = 16
 
-# Where XLA's own loop runs at memory speed it is the default, as it fuses with its neighbours.
-_no_kernel = Operation(reference.binary)
-_fusing = Operation(reference.binary, native.binary, faster_on=())
-_fusing_on_gpu = Operation(reference.binary, native.binary, faster_on=["cpu"])
-_strided = Operation(reference.binary, native.binary)
-_small_power = Operation(reference.small_power, native.small_power, faster_on=["cpu"])
+_binary_operation = Operation(
+    reference.binary, native.binary, fits=native.takes_binary, faster_on=native.binary_is_faster_on
+)
+_small_power = Operation(reference.small_power, native.small_power, faster_on=only_on_cpu)
 _power = Operation(reference.power, native.power)
+_negative = Operation(Elements.__neg__)
 _inverse = Operation(reference.inverse, native.inverse)
 
 
@@ -52,25 +52,25 @@ def _check_shapes(x: Any, y: Any, windows: Windows) -> None:
 
 
 def _binary(name: str, x: Any, y: Any, implementation: Implementation) -> Any:
+    if type(x) is type(y) is FieldArray and x.field is y.field and x.shape == y.shape:
+        if name in reference.ORDERED:
+            require_ordered(x)
+        return _binary_operation(
+            x, y, name=name, windows=(None, None), implementation=implementation
+        )
     x, y, windows = _unwrap(x, y)
-    operation = _fusing if windows == (None, None) else _strided
     if isinstance(x, FieldArray) or isinstance(y, FieldArray):
         given, (x, y) = (x, y), field_operands(x, y)
         if name in reference.ORDERED:
             require_ordered(x, given[0])
             require_ordered(y, given[1])
-        if name == "multiply" and operation is _fusing and len(x.planes + y.planes) > 2:
-            operation = _fusing_on_gpu
     else:
         x, y = (v if type(v) in (bool, int, float, complex) else plain_array(v) for v in (x, y))
         # XLA raises to an integer power by multiplying, which keeps the sign of huge odd powers.
-        by_integer = name == "power" and not jnp.issubdtype(jnp.result_type(y), np.inexact)
-        if by_integer and type(y) is int and implementation != "ffi":
+        if name == "power" and type(y) is int and implementation != "ffi":
             return jnp.power(reference.read(x, windows[0]), y)
-        if jnp.result_type(x, y) != np.float32 or (by_integer and type(y) is not int):
-            operation = _no_kernel
     _check_shapes(x, y, windows)
-    return operation(x, y, name=name, windows=windows, implementation=implementation)
+    return _binary_operation(x, y, name=name, windows=windows, implementation=implementation)
 
 
 @traceable(operator.add, 2)
@@ -110,7 +110,7 @@ def negative(x: FieldArray) -> FieldArray:
     >>> jf.negative(jf.KoalaBear(-3))
     KoalaBear(3)
     """
-    return subtract(0, *field_operands(x))
+    return _negative(*field_operands(x))
 
 
 @traceable(lambda x: x**-1)

@@ -16,20 +16,8 @@ from jaxfield._planes import Planes
 from jaxfield._tracing import Symbol, Tracer
 from jaxfield.array import FieldArray
 from jaxfield.reference import sumcheck as reference
-from jaxfield.reference.programs import Program
 
-_fused = Operation(reference.fused, native.fused)
-_fused_on_gpu = Operation(reference.fused, native.fused, faster_on=["cuda"])
-_MOST_LIGHT_STEPS = 16
-
-
-def _is_light(program: Program) -> bool:
-    """On a CPU, XLA's own loop beats the interpreter at a few operations on single words."""
-    return (
-        len(program.steps) <= _MOST_LIGHT_STEPS
-        and all(field.words == 1 for field in program.output_fields)
-        and all(step.kind != "invert" for step in program.steps)
-    )
+_fused = Operation(reference.fused, native.fused, faster_on=native.fused_is_faster_on)
 
 
 def _is_array(x: Any) -> bool:
@@ -62,9 +50,8 @@ def fuse(fn: Callable[..., Any], *, implementation: Implementation = None) -> Ca
         if traced:
             program = tracer.finish(traced)
             np.broadcast_shapes(*(x.shape for x in tracer.tables))
-            operation = _fused_on_gpu if _is_light(program) else _fused
             values = iter(
-                operation(
+                _fused(
                     tracer.tables, tracer.captured, program=program, implementation=implementation
                 )
             )

@@ -19,8 +19,7 @@ from jaxfield.array import FieldArray
 from jaxfield.reference import lookups as reference
 
 _histogram = Operation(reference.histogram, native.histogram)
-_multiplicities = Operation(reference.multiplicities, native.multiplicities)
-_multiplicities_without_kernel = Operation(reference.multiplicities)
+_multiplicities = Operation(reference.multiplicities, native.multiplicities, fits=fits_kernel)
 
 
 def histogram(
@@ -63,8 +62,7 @@ def multiplicities(
     require_countable("queries", queries[0].shape)
     table, queries = as_keys("the table", table), as_keys("queries", queries)
     require_broadcast(shape_of(table)[:-1], shape_of(queries)[:-1])
-    operation = _multiplicities if fits_kernel(table) else _multiplicities_without_kernel
-    return operation(table, queries, implementation=implementation)
+    return _multiplicities(table, queries, implementation=implementation)
 
 
 def _comparable(a: Any, b: Any) -> list[tuple[Any, Any]]:

@@ -6,11 +6,10 @@ import dataclasses
 from typing import Any
 
 import jax
-import numpy as np
 
 from jaxfield import poseidon2
 from jaxfield._dispatch import Implementation, Operation
-from jaxfield._integers import as_shape, exact_log2, indices_or_minus_one, integer_array
+from jaxfield._integers import as_shape, exact_log2, extremes, indices_or_minus_one, integer_array
 from jaxfield._native import merkle as native
 from jaxfield._poseidon2_parameters import Parameters, elements_for, lanes_for, require_parameters
 from jaxfield.array import FieldArray
@@ -114,10 +113,9 @@ def open(tree: Tree, indices: Any) -> Opening:
     if not isinstance(tree, Tree):
         raise TypeError(f"expected the Tree that commit returns, got {type(tree).__name__}")
     indices, height = integer_array(indices), tree.shape[1]
-    if not isinstance(indices, jax.core.Tracer):
-        known = np.asarray(indices).ravel()
-        if (outside := known[(known < 0) | (known >= height)]).size:
-            raise IndexError(f"row {outside[0]} is outside a tree of height {height}")
+    for extreme in extremes(indices):
+        if not 0 <= extreme < height:
+            raise IndexError(f"row {extreme} is outside a tree of height {height}")
     return Opening(*_open(tree.columns, tree.nodes, indices_or_minus_one(indices, height)))
 
 

@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from jaxfield._dispatch import Implementation, Operation
-from jaxfield._integers import count, exact_log2, plain_array
+from jaxfield._integers import count, exact_log2, extremes, integer_array, plain_array
 from jaxfield._native import poly as native
 from jaxfield._operands import field_operands, require_broadcast, stack_if_elements
 from jaxfield.array import FieldArray
@@ -28,6 +28,7 @@ __all__ = [
     "intt",
     "lde",
     "ntt",
+    "reverse_bits",
 ]
 
 Order = Literal["natural", "bit_reversed"]
@@ -35,8 +36,8 @@ Order = Literal["natural", "bit_reversed"]
 MAX_INTERPOLATION_POINTS = 4096
 
 _ntt = Operation(reference.ntt, native.ntt)
-_bit_reverse = Operation(reference.bit_reverse, native.bit_reverse)
-_bit_reverse_without_kernel = Operation(reference.bit_reverse)
+_bit_reverse = Operation(reference.bit_reverse, native.bit_reverse, fits=native.is_words)
+_reverse_bits = Operation(reference.reverse_bits)
 _evaluate = Operation(reference.evaluate, native.evaluate)
 _interpolate = Operation(reference.interpolate, native.interpolate)
 _barycentric = Operation(reference.barycentric, native.barycentric)
@@ -196,10 +197,22 @@ def bit_reverse(x: Any, *, implementation: Implementation = None) -> Any:
     x = stack_if_elements(x)
     x = x if isinstance(x, FieldArray) else plain_array(x)
     exact_log2("the length", _length(x), 32)
-    has_kernel = isinstance(x, FieldArray) or x.dtype.itemsize == 4
-    return (_bit_reverse if has_kernel else _bit_reverse_without_kernel)(
-        x, implementation=implementation
-    )
+    return _bit_reverse(x, implementation=implementation)
+
+
+def reverse_bits(indices: Any, bits: int) -> jax.Array:
+    """Where `bit_reverse` moves each index of a row of 2^bits, as uint32.
+
+    A concrete index outside the row raises. Of a traced one, only the low bits count.
+
+    >>> jf.poly.reverse_bits([1, 3, 6], 3).tolist()
+    [4, 6, 3]
+    """
+    indices, bits = integer_array(indices), count("bits", bits, 32)
+    for extreme in extremes(indices):
+        if not 0 <= extreme < 1 << bits:
+            raise IndexError(f"index {extreme} is outside a row of 2^{bits}")
+    return _reverse_bits(indices.astype(np.uint32), bits=bits)
 
 
 def evaluate(coeffs: Any, z: Any, *, implementation: Implementation = None) -> FieldArray:

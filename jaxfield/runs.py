@@ -8,14 +8,13 @@ import jax
 import numpy as np
 
 from jaxfield._dispatch import Implementation, Operation
-from jaxfield._integers import count, integer_array, plain_array
+from jaxfield._integers import count, extremes, integer_array, plain_array
 from jaxfield._keys import MAX_COUNT, as_keys, fits_kernel
 from jaxfield._native import runs as native
 from jaxfield._planes import shape_of
 from jaxfield.reference import runs as reference
 
-_encode = Operation(reference.run_length_encode, native.run_length_encode)
-_encode_without_kernel = Operation(reference.run_length_encode)
+_encode = Operation(reference.run_length_encode, native.run_length_encode, fits=fits_kernel)
 _decode = Operation(reference.run_length_decode)
 
 
@@ -35,12 +34,9 @@ def run_length_encode(
     keys = as_keys("x", x)
     length = shape_of(keys)[-1]
     size = length if size is None else count("size", size, MAX_COUNT)
-    operation = _encode if fits_kernel(keys) else _encode_without_kernel
-    values, counts, num_runs = operation(keys, size=size, implementation=implementation)
-    if size < length and not isinstance(num_runs, jax.core.Tracer):
-        most = np.asarray(num_runs).max(initial=0)
-        if most > size:
-            raise ValueError(f"there are {most} runs, which do not fit in size={size}")
+    values, counts, num_runs = _encode(keys, size=size, implementation=implementation)
+    if size < length and (most := max(extremes(num_runs), default=0)) > size:
+        raise ValueError(f"there are {most} runs, which do not fit in size={size}")
     return values, counts, num_runs
 
 
@@ -57,11 +53,12 @@ def run_length_decode(values: Any, counts: Any, size: int) -> Any:
     size = count("size", size, MAX_COUNT)
     if counts.shape != shape_of(keys):
         raise ValueError(f"counts must have the values' shape {shape_of(keys)}, got {counts.shape}")
-    if not isinstance(counts, jax.core.Tracer) and counts.size:
-        known = np.asarray(counts)
-        if known.min() < 0:
-            raise ValueError(f"a count cannot be negative, got {known.min()}")
-        total = known.max() if known.max() > size else known.sum(-1, np.int64).max()
-        if total > size:
-            raise ValueError(f"the counts reach {total}, which does not fit in size={size}")
+    least, total = extremes(counts) or (0, 0)
+    if least < 0:
+        raise ValueError(f"a count cannot be negative, got {least}")
+    if 0 < total <= size:  # so the sums fit in 64 bits
+        with jax.enable_x64(True), jax.ensure_compile_time_eval():
+            total = max(extremes(counts.sum(-1, np.int64)))
+    if total > size:
+        raise ValueError(f"the counts reach {total}, which does not fit in size={size}")
     return _decode(keys, plain_array(counts), size=size)

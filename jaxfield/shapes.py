@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,17 +12,45 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from jaxfield._integers import as_shape, plain_array
-from jaxfield._operands import field_operands
+from jaxfield._operands import field_operands, holds_jax_arrays
 from jaxfield._parameters import common_field
 from jaxfield._tracing import traceable
 from jaxfield.array import FieldArray
 
 
-def _by_plane(rearrange: Callable[..., jax.Array], *values: Any) -> FieldArray:
-    arrays = field_operands(*values)
+def _frozen(option: Any) -> Any:
+    if isinstance(option, np.ndarray | jax.Array):
+        option = option.tolist()
+    return tuple(map(_frozen, option)) if isinstance(option, list | tuple | range) else option
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1), inline=True)
+def _compiled(
+    rearrange: Callable[..., jax.Array], options: tuple, arrays: list[FieldArray], plain: tuple
+) -> FieldArray:
     field = common_field(*(x.field for x in arrays))
     first, *others = (x.astype(field) for x in arrays)
-    return first._map(rearrange, *others)
+    return first._map(lambda *planes: rearrange(*plain, *planes, *options), *others)
+
+
+def _by_plane(
+    rearrange: Callable[..., jax.Array], values: Sequence[Any], *options: Any, plain: tuple = ()
+) -> FieldArray:
+    """rearrange(*plain, one plane of each value, *options), for all planes in one program."""
+    return _compiled(rearrange, _frozen(options), field_operands(*values), plain)
+
+
+def _join(*arguments: Any) -> jax.Array:
+    *planes, join, axis = arguments
+    return join(planes, axis)
+
+
+def _pad_with(plane: jax.Array, fill: jax.Array, widths: Any) -> jax.Array:
+    return jnp.pad(plane, widths, constant_values=fill)
+
+
+def _roll_by(shift: jax.Array, plane: jax.Array, axis: Any) -> jax.Array:
+    return jnp.roll(plane, shift, axis)
 
 
 @traceable(np.stack, moves=True)
@@ -31,7 +60,7 @@ def stack(arrays: Sequence[Any], axis: int = 0) -> FieldArray:
     >>> jf.stack([jf.KoalaBear([1, 2]), jf.KoalaBear([3, 4])], axis=1).tolist()
     [[1, 3], [2, 4]]
     """
-    return _by_plane(lambda *planes: jnp.stack(planes, axis), *arrays)
+    return _by_plane(_join, arrays, jnp.stack, axis)
 
 
 @traceable(np.concatenate, moves=True)
@@ -41,7 +70,7 @@ def concatenate(arrays: Sequence[Any], axis: int | None = 0) -> FieldArray:
     >>> jf.concatenate([jf.KoalaBear([1, 2]), [3]])
     KoalaBear([1, 2, 3])
     """
-    return _by_plane(lambda *planes: jnp.concatenate(planes, axis), *arrays)
+    return _by_plane(_join, arrays, jnp.concatenate, axis)
 
 
 def pad(
@@ -53,12 +82,10 @@ def pad(
     KoalaBear([1, 2, 7, 7])
     """
     if mode in ("edge", "wrap", "reflect", "symmetric"):
-        return _by_plane(lambda plane: jnp.pad(plane, pad_width, mode), x)
+        return _by_plane(jnp.pad, [x], pad_width, mode)
     if mode != "constant":
         raise ValueError(f"mode must be constant, edge, wrap, reflect or symmetric, got {mode!r}")
-    return _by_plane(
-        lambda plane, fill: jnp.pad(plane, pad_width, constant_values=fill), x, constant_values
-    )
+    return _by_plane(_pad_with, [x, constant_values], pad_width)
 
 
 @traceable(np.roll, moves=True)
@@ -68,7 +95,9 @@ def roll(x: FieldArray, shift: Any, axis: int | Sequence[int] | None = None) -> 
     >>> jf.roll(jf.KoalaBear([1, 2, 3]), -1)
     KoalaBear([2, 3, 1])
     """
-    return _by_plane(lambda plane: jnp.roll(plane, shift, axis), x)
+    if isinstance(shift, jax.Array) or holds_jax_arrays(shift):
+        return _by_plane(_roll_by, [x], axis, plain=(shift,))
+    return _by_plane(jnp.roll, [x], shift, axis)
 
 
 @traceable(np.flip, moves=True)
@@ -78,7 +107,7 @@ def flip(x: FieldArray, axis: int | Sequence[int] | None = None) -> FieldArray:
     >>> jf.flip(jf.KoalaBear([1, 2, 3]))
     KoalaBear([3, 2, 1])
     """
-    return _by_plane(lambda plane: jnp.flip(plane, axis), x)
+    return _by_plane(jnp.flip, [x], axis)
 
 
 def where(condition: Any, x: Any, y: Any) -> FieldArray:
@@ -92,7 +121,7 @@ def where(condition: Any, x: Any, y: Any) -> FieldArray:
     mask = (
         condition if isinstance(condition, jax.Array) else plain_array(np.asarray(condition, bool))
     )
-    return _by_plane(lambda a, b: jnp.where(mask, a, b), x, y)
+    return _by_plane(jnp.where, [x, y], plain=(mask,))
 
 
 def take(x: FieldArray, indices: Any, axis: int | None = None) -> FieldArray:
@@ -115,4 +144,4 @@ def broadcast_to(x: FieldArray, shape: Any) -> FieldArray:
     >>> jf.broadcast_to(jf.KoalaBear(4), (3,))
     KoalaBear([4, 4, 4])
     """
-    return _by_plane(lambda plane: jnp.broadcast_to(plane, as_shape(shape)), x)
+    return _by_plane(jnp.broadcast_to, [x], as_shape(shape))

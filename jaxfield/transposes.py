@@ -19,9 +19,13 @@ def _places(_: int, rank: int, *, axes: tuple[int, ...]) -> list[int]:
     return [axes.index(axis) for axis in range(rank)]
 
 
-_swap = Operation(reference.transpose, native.transpose, places=_places)
-_reshape = Operation(reference.transpose, native.transpose, faster_on=(), places=_places)
-_permute = Operation(reference.transpose, places=_places)
+_transpose = Operation(
+    reference.transpose,
+    native.transpose,
+    fits=native.fits,
+    faster_on=native.is_faster_on,
+    places=_places,
+)
 
 
 def transpose(
@@ -39,7 +43,7 @@ def transpose(
     order = normalize_axis_tuple(range(x.ndim)[::-1] if axes is None else axes, x.ndim, "axes")
     if len(order) != x.ndim:
         raise ValueError(f"axes must name each of the {x.ndim} axes once, got {axes}")
-    return _operation_for(x, order)(x, axes=order, implementation=implementation)
+    return _transpose(x, axes=order, implementation=implementation)
 
 
 def swapaxes(x: Any, axis1: int, axis2: int, *, implementation: Implementation = None) -> Any:
@@ -52,19 +56,9 @@ def swapaxes(x: Any, axis1: int, axis2: int, *, implementation: Implementation =
     order = list(range(x.ndim))
     first, second = normalize_axis_index(axis1, x.ndim), normalize_axis_index(axis2, x.ndim)
     order[first], order[second] = second, first
-    return _operation_for(x, tuple(order))(x, axes=tuple(order), implementation=implementation)
+    return _transpose(x, axes=tuple(order), implementation=implementation)
 
 
 def _as_array(x: Any) -> Any:
     x = stack_if_elements(x)
     return x if isinstance(x, FieldArray) else plain_array(x)
-
-
-def _operation_for(x: Any, axes: tuple[int, ...]) -> Operation:
-    swap = native.as_swap(x.shape, axes)
-    if swap is None:
-        return _permute
-    _, rows, columns, width = swap
-    if not isinstance(x, FieldArray) and not native.moves_as_words(x.dtype, width):
-        return _permute
-    return _swap if min(rows, columns) > 1 else _reshape

@@ -52,8 +52,22 @@ def _broadcast_strides(window: Window, shape: Shape) -> Shape:
     return (0,) * (len(shape) - len(own)) + tuple(own)
 
 
+def takes_binary(x: Any, y: Any, *, name: str, windows: Windows) -> bool:
+    if isinstance(x, Elements):
+        return True
+    by_integers = name == "power" and not (jnp.issubdtype(y.dtype, np.inexact) or y.weak_type)
+    return jnp.result_type(x, y) == np.float32 and not by_integers
+
+
+def binary_is_faster_on(x: Any, y: Any, *, name: str, windows: Windows) -> list[str]:
+    """Where XLA's own loop runs at memory speed it is better, as it fuses with its neighbours."""
+    if windows != (None, None):
+        return ["cpu", "cuda"]
+    is_heavy = name == "multiply" and len(jax.tree.leaves([x, y])) > 2
+    return ["cpu"] if is_heavy else []
+
+
 def binary(x: Any, y: Any, *, name: str, windows: Windows) -> Any:
-    """Of two field arrays, or of two plain arrays that promote to float32."""
     if name in _MIRRORED:
         return binary(y, x, name=_MIRRORED[name], windows=windows[::-1])
     kind: Any
@@ -68,7 +82,9 @@ def binary(x: Any, y: Any, *, name: str, windows: Windows) -> Any:
     return _strided(name, x, y, windows, np.dtype(bool) if name in COMPARISONS else kind)
 
 
-def power(x: Elements, words: tuple[jax.Array, ...], *, bits: int, windows: Windows) -> Elements:
+def power(
+    x: Elements, words: tuple[jax.Array, ...], *, bits: int, windows: Windows = (None, None)
+) -> Elements:
     return _strided("power", x, words, windows, x.field, exponent_bits=bits)
 
 
@@ -78,7 +94,7 @@ def multiply(x: Elements, y: Elements) -> Elements:
 
 def to_powers(x: Elements, exponents: Any, bits: int) -> Elements:
     """Each element to a row of uint32 exponents, on a new last axis."""
-    return power(x[..., None], (jnp.asarray(exponents),), bits=bits, windows=(None, None))
+    return power(x[..., None], (jnp.asarray(exponents),), bits=bits)
 
 
 def small_power(x: Elements, *, exponent: int, window: Window | None = None) -> Elements:

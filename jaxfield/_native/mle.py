@@ -62,9 +62,8 @@ def fix_last_variables(mle: Elements, point: Elements, *, monomial: bool = False
     else:
         split = Split([0, None], [0], allows=lambda own: own % (1 << variables) == 0)
     result = common_field(mle.field, point.field), (length,)
-    return call("fix_last_variables", [(mle, 1), (point, 1)], [result], [split], monomial=monomial)[
-        0
-    ]
+    operands = [(mle, 1), (point, 1)]
+    return call("fix_last_variables", operands, [result], [split], monomial=monomial)[0]
 
 
 def _placed(x: Elements, offset: jax.Array, length: int) -> Elements:

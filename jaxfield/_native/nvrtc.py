@@ -14,7 +14,11 @@ import jax
 
 from jaxfield._native import modules
 
-_OPTIONS = ["--std=c++20", "--device-as-default-execution-space", "--device-int128"]
+_OPTIONS = [
+    "--std=c++20",
+    "--device-as-default-execution-space",
+    "--device-int128",
+]
 _INSTALL = 'Generated kernels need NVRTC: pip install "cuda-bindings>=13" "nvidia-cuda-nvrtc>=13"'
 
 

@@ -15,12 +15,17 @@ from jaxfield._parameters import common_field
 from jaxfield.reference import poly as reference
 from jaxfield.reference.elements import Elements
 
+_ROWS_PER_WEIGHTS = 4
 _KERNELS = reference.Toolkit(
-    elementwise.multiply, elementwise.inverse, reductions.powers, reductions.prod, reductions.vecdot
+    elementwise.multiply,
+    elementwise.inverse,
+    elementwise.power,
+    reductions.powers,
+    reductions.prod,
+    reductions.vecdot,
 )
 
 interpolate = functools.partial(reference.interpolate, using=_KERNELS)
-barycentric = functools.partial(reference.barycentric, using=_KERNELS)
 
 
 def ntt(
@@ -36,6 +41,10 @@ def ntt(
     )[0]
 
 
+def is_words(x: Any) -> bool:
+    return isinstance(x, Elements) or x.dtype.itemsize == 4
+
+
 def bit_reverse(x: Any) -> Any:
     kind = x.field if isinstance(x, Elements) else x.dtype
     return call("bit_reverse", [(x, 1)], [(kind, x.shape[-1:])])[0]
@@ -48,6 +57,17 @@ def evaluate(coeffs: Elements, z: Elements) -> Elements:
     bits = (coeffs.shape[-1] - 1).bit_length()
     squares = elementwise.to_powers(z, np.uint32(1) << np.arange(bits, dtype=np.uint32)[::-1], bits)
     return fix_last_variables(coeffs, squares, monomial=True)[..., 0]
+
+
+def barycentric(evals: Elements, z: Elements, shift: Elements | None) -> Elements:
+    """The weights of one point cost about as much as transforming a few prime-field rows."""
+    n = evals.shape[-1]
+    if evals.size // n * evals.field.degree > _ROWS_PER_WEIGHTS * z.size:
+        return reference.barycentric(evals, z, shift, using=_KERNELS)
+    bits = n.bit_length() - 1
+    root = reference.root_of_unity(evals.field, bits)
+    orders = {"input_reversed": False, "output_reversed": False}
+    return evaluate(ntt(evals, shift, bits=bits, root=root, inverse=True, **orders), z)
 
 
 def fri_fold(

@@ -10,9 +10,12 @@ from jax import lax
 
 from jaxfield._native.call import call
 from jaxfield._native.elementwise import to_powers
+from jaxfield._native.scans import scan
 from jaxfield._native.sharding import MeshAxes, Split, gather
 from jaxfield._parameters import common_field
 from jaxfield.reference.elements import Elements
+
+_LONGEST_SCANNED_POWERS = 128
 
 
 def sum_over_shards(x: Elements, mesh_axes: MeshAxes) -> Elements:
@@ -63,7 +66,10 @@ def prod(x: Elements, *, axes: tuple[int, ...]) -> Elements:
 
 
 def powers(x: Elements, *, count: int) -> Elements:
-    bits = max(count - 1, 0).bit_length()
+    if count <= _LONGEST_SCANNED_POWERS:  # the two tables would cost more than they save
+        rows = x[..., None].broadcast_to((*x.shape, count))
+        return scan(rows, axis=x.ndim, product=True, exclusive=True, reverse=False)
+    bits = (count - 1).bit_length()
     low_bits = (bits + 1) // 2
     low = to_powers(x, lax.iota(np.uint32, 1 << low_bits), low_bits)
     high = to_powers(x, lax.iota(np.uint32, -(-count >> low_bits)) << low_bits, bits)

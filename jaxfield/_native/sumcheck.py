@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _SHORTEST_GENERATED = 2  # entries; a single one is not worth a compilation
 # Shorter rows are broadcast in memory, so that the kernel can take them as one long row.
 _SHORTEST_OWN_ROW = 256
+_MOST_LIGHT_STEPS = 16
 
 
 def _call(
@@ -92,6 +93,25 @@ def evaluate(tables: Tables, captured: Tables, *, program: Program) -> list[Elem
     )
 
 
+def _is_light(program: Program) -> bool:
+    inverts = any(step.kind == "invert" for step in program.steps)
+    return len(program.steps) <= _MOST_LIGHT_STEPS and not inverts
+
+
+def fused_is_faster_on(arrays: Tables, _: Tables, *, program: Program) -> list[str]:
+    """XLA's own loop is better at a few operations: on a CPU for single words, and on a GPU where
+    the kernel would need an array broadcast in memory.
+    """
+    if not _is_light(program):
+        return ["cpu", "cuda"]
+    shape = jnp.broadcast_shapes((1,), *(x.shape for x in arrays))
+    is_copied = [
+        x.shape[-1] < max(shape[-1], _SHORTEST_OWN_ROW) for x in arrays if x.shape != shape
+    ]
+    is_wide = any(field.words > 1 for field in program.output_fields)
+    return ["cpu"] * is_wide + ["cuda"] * (not any(is_copied))
+
+
 fused = functools.partial(reference.fused, evaluate=evaluate)
 first_violation = functools.partial(reference.first_violation, evaluate=evaluate)
 verify = functools.partial(reference.verify, evaluate=evaluate, exchange=challenger.exchange)
@@ -116,11 +136,8 @@ def _round(
 ) -> Elements:
     def from_shards(mesh_axes: MeshAxes, *operands: Any) -> list[Elements]:
         _, _, parameters, _, point, *shards = operands
-        return [
-            _round_of_shards(program, parameters, shards, point if point.size else None, mesh_axes)[
-                None
-            ]
-        ]
+        eq_point = point if point.size else None
+        return [_round_of_shards(program, parameters, shards, eq_point, mesh_axes)[None]]
 
     has_eq = eq_point is not None
     source = generated.sumcheck_source(program, has_eq, None)

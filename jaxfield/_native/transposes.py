@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+import jax
 import numpy as np
 
 from jaxfield._native.call import call
@@ -13,7 +14,7 @@ from jaxfield.reference.elements import Elements
 from jaxfield.reference.transposes import T
 
 
-def as_swap(shape: Shape, axes: tuple[int, ...]) -> tuple[Shape, int, int, int] | None:
+def _as_swap(shape: Shape, axes: tuple[int, ...]) -> tuple[Shape, int, int, int] | None:
     """The (batch shape, rows, columns, width) of the one swap that `axes` amounts to, if any."""
     moved = [i for i, axis in enumerate(axes) if axis != i]
     if not moved:
@@ -27,13 +28,21 @@ def as_swap(shape: Shape, axes: tuple[int, ...]) -> tuple[Shape, int, int, int] 
     return shape[:start], rows, columns, width
 
 
-def moves_as_words(dtype: np.dtype, width: int) -> bool:
+def fits(x: T, *, axes: tuple[int, ...]) -> bool:
     """XLA packs the types narrower than a byte, and a PRNG key is no buffer of its own."""
-    return isinstance(dtype, np.dtype) and dtype.kind in "iubfc" and dtype.itemsize * width % 4 == 0
+    swap, dtype = _as_swap(x.shape, axes), jax.tree.leaves(x)[0].dtype
+    is_plain = isinstance(dtype, np.dtype) and dtype.kind in "iubfc"
+    return swap is not None and is_plain and dtype.itemsize * swap[3] % 4 == 0
+
+
+def is_faster_on(x: T, *, axes: tuple[int, ...]) -> list[str]:
+    """If only axes of length 1 move, XLA copies nothing."""
+    long_axes = [axis for axis in axes if x.shape[axis] > 1]
+    return [] if long_axes == sorted(long_axes) else ["cpu", "cuda"]
 
 
 def transpose(x: T, *, axes: tuple[int, ...]) -> T:
-    swap = as_swap(x.shape, axes)
+    swap = _as_swap(x.shape, axes)
     assert swap is not None
     batch, rows, columns, width = swap
     kind = x.field if isinstance(x, Elements) else x.dtype

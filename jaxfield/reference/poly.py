@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -24,6 +25,7 @@ class Toolkit:
 
     multiply: Callable[[Elements, Elements], Elements] = Elements.__mul__
     inverse: Callable[[Elements], Elements] = elementwise.inverse
+    power: Callable[..., Elements] = elementwise.power
     powers: Callable[..., Elements] = reductions.powers
     prod: Callable[..., Elements] = reductions.prod
     vecdot: Callable[..., Elements] = reductions.vecdot
@@ -32,13 +34,18 @@ class Toolkit:
 REFERENCE = Toolkit()
 
 
+@functools.cache
 def root_of_unity(field: FieldParameters, bits: int) -> int:
     return pow(field.generator, (field.modulus - 1) >> bits, field.modulus)
 
 
-def reversed_indices(bits: int) -> jax.Array:
-    index = lax.iota(np.uint32, 1 << bits)
+def reverse_bits(indices: jax.Array, *, bits: int) -> jax.Array:
+    index = indices.astype(np.uint32)
     return sum(((index >> k & 1) << (bits - 1 - k) for k in range(bits)), 0 * index)
+
+
+def reversed_indices(bits: int) -> jax.Array:
+    return reverse_bits(lax.iota(np.uint32, 1 << bits), bits=bits)
 
 
 def bit_reverse(x: Any) -> Any:
@@ -111,19 +118,17 @@ def interpolate(
 def barycentric(
     evals: Elements, z: Elements, shift: Elements | None, *, using: Toolkit = REFERENCE
 ) -> Elements:
-    """With u = z / shift, value i has the weight (u^n - 1) / n * w^i / (u - w^i)."""
+    """With u = z / shift, value i has the weight (u^n - 1) / n / (u / w^i - 1)."""
     base, n = evals.field.base, evals.shape[-1]
-    domain = using.powers(Elements.full(base, root_of_unity(base, n.bit_length() - 1)), count=n)
+    inverse_root = pow(root_of_unity(base, n.bit_length() - 1), -1, base.modulus)
     u = z if shift is None else using.multiply(z, using.inverse(shift))
-    u_to_n = lax.fori_loop(0, n.bit_length() - 1, lambda _, x: using.multiply(x, x), u)
-    gaps = u[..., None] - domain
-    # In the domain only one weight is not zero, and it is 1.
-    in_domain = equal(u_to_n, 1)
-    weights = where(
-        in_domain[..., None],
-        where(equal(gaps, 0), Elements.full(base, 1), 0),
-        using.multiply(using.inverse(gaps), domain),
+    u_to_n = using.power(u, (jnp.uint32(n % 2**32), jnp.uint32(n >> 32)), bits=n.bit_length())
+    gaps = (
+        using.multiply(u[..., None], using.powers(Elements.full(base, inverse_root), count=n)) - 1
     )
+    # In the domain only one weight is not zero, and it is 1.
+    in_domain, one = equal(u_to_n, 1), Elements.full(base, 1)
+    weights = where(in_domain[..., None], where(equal(gaps, 0), one, 0), using.inverse(gaps))
     scale = where(in_domain, 1, (u_to_n - 1) * pow(n, -1, base.modulus))
     return using.multiply(using.vecdot(evals, weights), scale)
 

@@ -41,10 +41,10 @@ def run_length_encode(keys: Any, *, size: int) -> tuple[Any, jax.Array, jax.Arra
 
 def run_length_decode(values: Any, counts: jax.Array, *, size: int) -> Any:
     def decode(values: Any, counts: jax.Array) -> Any:
-        # Sums stop at `size`, so that no count can wrap them round.
         wide = counts if counts.dtype.itemsize >= 4 else counts.astype(np.int32)
-        clipped = jnp.clip(wide, 0, size).astype(np.uint32)
-        ends = jax.lax.associative_scan(lambda a, b: jnp.minimum(a + b, size), clipped)
+        with jax.enable_x64(True):  # so that no count can wrap the sums round
+            sums = jnp.cumsum(jnp.clip(wide, 0, size), dtype=np.uint64)
+            ends = jnp.minimum(sums, size).astype(np.int32)
         run = jnp.cumsum(jnp.zeros(size, np.int32).at[ends].add(1, mode="drop"))
         return jax.tree.map(lambda plane: jnp.pad(plane, (0, 1))[run], values)
 

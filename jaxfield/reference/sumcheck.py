@@ -50,13 +50,10 @@ def fused(
     )
     shapes: list[Shape] = []
     for kind, a, b in program.steps:
-        shapes.append(
-            arrays[a].shape
-            if kind == "column"
-            else ()
-            if kind in LEAVES
-            else np.broadcast_shapes(shapes[a], shapes[b])
-        )
+        if kind in LEAVES:
+            shapes.append(arrays[a].shape if kind == "column" else ())
+        else:
+            shapes.append(np.broadcast_shapes(shapes[a], shapes[b]))
 
     def cut(x: Elements, own: Shape) -> Elements:
         if not x.size and 0 not in own:
