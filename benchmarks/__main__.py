@@ -7,7 +7,6 @@ import importlib
 import json
 import pathlib
 import pkgutil
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -43,7 +42,7 @@ def select(patterns: list[str]) -> list[Case]:
 
 
 def nbytes(tree: Any) -> int:
-    return sum(leaf.nbytes for leaf in jax.tree.leaves(tree))
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
 def copy_bytes_per_us() -> float:
@@ -78,9 +77,7 @@ def clock(jitted: Callable[..., Any], inputs: tuple[Any, ...]) -> dict[str, floa
 def measure(case: Case, copy_rate: float, with_reference: bool) -> dict[str, Any]:
     inputs = jax.block_until_ready(case.inputs())
     ours = jax.jit(lambda *inputs: case.function(*inputs))
-    start = time.perf_counter()
-    compiled = ours.lower(*inputs).compile()
-    row: dict[str, Any] = {"name": case.name, "compile_s": time.perf_counter() - start}
+    row: dict[str, Any] = {"name": case.name, **timing.compilation(ours, inputs)}
     output = ours(*inputs)
     if with_reference:
         reference = jax.jit(functools.partial(case.function, implementation="reference"))
@@ -93,7 +90,6 @@ def measure(case: Case, copy_rate: float, with_reference: bool) -> dict[str, Any
     row |= clock(ours, inputs)
     us = row["us"]
     row["share_of_copy"] = (read + written) / us / copy_rate
-    row["temporary_bytes"] = compiled.memory_analysis().temp_size_in_bytes
     row["temporary_share"] = row["temporary_bytes"] / max(read, written)
     if with_reference:
         row["vs_reference"] = row["reference_us"] / us

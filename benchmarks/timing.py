@@ -1,4 +1,4 @@
-"""Times a call. All results are in microseconds."""
+"""Times a call. Times are in microseconds."""
 
 import pathlib
 import statistics
@@ -11,11 +11,10 @@ import jax
 import jax.numpy as jnp
 
 QUEUES = 5
-QUEUE_SECONDS = 0.03
 CALLS_IN_ONE_PROGRAM = 16
 
 
-def queued(call: Callable[[], Any]) -> float:
+def queued(call: Callable[[], Any], queue_seconds: float = 0.03) -> float:
     """The median over several queues of calls, each waited for once at its end."""
 
     def time_queue(calls: int) -> float:
@@ -26,8 +25,16 @@ def queued(call: Callable[[], Any]) -> float:
         return (time.perf_counter() - start) / calls
 
     time_queue(1)
-    calls = max(1, round(QUEUE_SECONDS / time_queue(2)))
+    calls = max(1, round(queue_seconds / time_queue(2)))
     return 1e6 * statistics.median(time_queue(calls) for _ in range(QUEUES))
+
+
+def compilation(jitted: Any, inputs: Sequence[Any]) -> dict[str, float]:
+    """The seconds that tracing and compiling take, and the program's temporary memory."""
+    start = time.perf_counter()
+    compiled = jitted.lower(*inputs).compile()
+    seconds = time.perf_counter() - start
+    return {"compile_s": seconds, "temporary_bytes": compiled.memory_analysis().temp_size_in_bytes}
 
 
 def gpu_events(call: Callable[[], Any]) -> list[tuple[float, float, str]]:

@@ -11,6 +11,7 @@ import numpy as np
 import jaxfield as jf
 from benchmarks.case import SHRINK_BITS, Case, elements, of, size, words
 from jaxfield import Goldilocks, Goldilocks2, KoalaBear, KoalaBear4
+from tests.catalogue import reference_only
 
 N, SIDE, BINS = size(26), 8192 >> SHRINK_BITS // 2, 1 << 16
 SQUARE = (SIDE, SIDE)
@@ -120,4 +121,16 @@ CASES = [
     Case("histogram_wide_skewed", partial(jf.histogram, length=size(22)), bins(size(22), 0.9)),
     Case("multiplicities_uniform", jf.multiplicities, lookups(0)),
     Case("multiplicities_skewed", jf.multiplicities, lookups(0.9)),
+    Case("sort", reference_only(jf.sort), of(KoalaBear, N // 4)),
+    Case("argsort", reference_only(jf.argsort), of(KoalaBear, N // 4)),
+    Case(
+        "searchsorted",
+        reference_only(jf.searchsorted),
+        lambda: (jf.sort(elements(KoalaBear, 256)), elements(KoalaBear, N // 4)),
+    ),
+    Case(
+        "rle_decode",
+        reference_only(partial(jf.run_length_decode, size=N)),
+        lambda: (elements(KoalaBear, N // 4), words(N // 4, below=5)),
+    ),
 ]

@@ -28,6 +28,10 @@ def grind(seed: jf.FieldArray, **how: Any) -> jf.FieldArray:
     return jf.Challenger(SP1_KOALABEAR).observe(seed).grind(20 - SHRINK_BITS, **how)[1]
 
 
+def interpolate(ys: jf.FieldArray, **how: Any) -> jf.FieldArray:
+    return poly.interpolate(ys.field.arange(ys.shape[-1]), ys, **how)
+
+
 def with_challenge(field: jf.Field, *shape: int) -> Callable[[], tuple[Any, ...]]:
     return lambda: (elements(field, *shape), elements(field.extension))
 
@@ -73,5 +77,6 @@ CASES = [
     Case("merkle_plonky3", partial(nodes, poseidon2.PLONKY3_KOALABEAR), of(KoalaBear, 16, N)),
     Case("merkle_babybear", partial(nodes, poseidon2.PLONKY3_BABYBEAR), of(BabyBear, 16, N)),
     Case("merkle_goldilocks", partial(nodes, poseidon2.PLONKY3_GOLDILOCKS), of(Goldilocks, 8, N)),
+    Case("interpolate", interpolate, of(KoalaBear, N // 4, 40)),
     Case("grind_20", grind, of(KoalaBear)),
 ]
