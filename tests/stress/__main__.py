@@ -11,6 +11,7 @@ from tests.oracle import PRIMES
 
 TOOLS = ["memcheck", "racecheck", "initcheck"]
 SANITIZER = ["compute-sanitizer", "--error-exitcode=1", "--report-api-errors=no", "--print-limit=5"]
+SANITIZER += ["--target-processes=application-only"]  # it crashes on following XLA's ptxas runs
 
 
 def sanitize(tool, field):

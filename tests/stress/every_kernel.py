@@ -24,6 +24,8 @@ def run(function, types):
 for name, entry in ENTRIES.items():
     if name in ("negative", "sort", "argsort", "searchsorted", "run_length_decode"):
         continue  # XLA's own code
+    if name == "poly.interpolate":
+        continue  # a loop over other kernels, and initcheck reports the counter of XLA's loops
     print(F, name, flush=True)
     # A second pairing would only compile the same generated kernel for other types.
     other = F if name.startswith(("sumcheck", "fuse")) else EF
