@@ -1,3 +1,4 @@
+import gc
 import os
 
 # Test workers share one GPU. This must be set before JAX starts its back ends.
@@ -16,6 +17,19 @@ hypothesis.settings.register_profile(
     "quick", derandomize=True, max_examples=20, deadline=None, database=None
 )
 hypothesis.settings.load_profile("quick")
+
+# Tracing makes many objects that JAX's caches keep, and each collection would walk them again.
+gc.set_threshold(100_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_compilation():
+    """Programs here run once, so LLVM's optimisations cost more than they save.
+
+    The setting would reach a GPU too, which is tested as users run it. So are the notebooks.
+    """
+    if platforms.present() == ["cpu"]:
+        jax.config.update("jax_disable_most_optimizations", True)
 
 
 def _on(platform):
