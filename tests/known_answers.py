@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import jaxfield as jf
-from tests.oracle import FIELDS
+from tests.oracle import FIELDS, canonical, from_canonical
 
 _CASES = json.loads((pathlib.Path(__file__).parent / "data/known_answers.json").read_text())
 FIELD_NAMED = {field.name.lower(): field for field in FIELDS}
@@ -17,10 +17,44 @@ _PLAIN = {"u32": np.uint32, "u64": np.uint64}
 
 
 def for_cases(*ops):
-    """Parametrises a test's `case` over the recorded cases of these operations."""
-    cases = [pytest.param(c, id=f"{c['op']}{i}") for i, c in enumerate(_CASES) if c["op"] in ops]
-    assert {case.values[0]["op"] for case in cases} == set(ops)
-    return pytest.mark.parametrize("case", cases)
+    """Parametrises `case` and `implementation` over the recorded cases of these operations.
+
+    The kernels get every case. The reference compiles slowly, so it gets each operation's smallest
+    case, and enough middle-sized ones to meet each choice of fields and each option.
+    """
+    cases = {f"{c['op']}{i}": c for i, c in enumerate(_CASES) if c["op"] in ops}
+    assert {case["op"] for case in cases.values()} == set(ops)
+    sample = _sample(cases)
+    runs = [
+        pytest.param(case, implementation, id=f"{name}-{implementation}")
+        for name, case in cases.items()
+        for implementation in ["ffi"] + ["reference"] * (name in sample)
+    ]
+    return pytest.mark.parametrize(("case", "implementation"), runs, indirect=["implementation"])
+
+
+def _size(case):
+    return sum(math.prod(x["shape"]) for x in [*case["inputs"].values(), *case["outputs"].values()])
+
+
+def _traits(case):
+    fields = tuple(spec["field"] for spec in case["inputs"].values())
+    params = case.get("params", {}).items()
+    options = [(key, x) for key, x in params if isinstance(x, str | bool) or key == "axis"]
+    return frozenset((case["op"], trait) for trait in [fields, *options])
+
+
+def _sample(cases):
+    smallest, alike = {}, {}
+    for name in sorted(cases, key=lambda name: _size(cases[name])):
+        smallest.setdefault(cases[name]["op"], name)
+        alike.setdefault(_traits(cases[name]), []).append(name)
+    sample, seen = set(smallest.values()), set()
+    for traits, names in reversed(alike.items()):
+        if traits - seen:
+            sample.add(names[len(names) // 2])
+            seen |= traits
+    return sample
 
 
 def _splitmix64(stream, count):
@@ -32,12 +66,12 @@ def _splitmix64(stream, count):
 
 def _generate(spec):
     field = FIELD_NAMED.get(spec["field"])
-    shape = spec["shape"] + ([field.degree] if field and field.degree > 1 else [])
+    shape = spec["shape"] + ([field.degree] if field else [])
     words = _splitmix64(spec["stream"], math.prod(shape))
     if modulus := spec.get("modulus", field and field.modulus):
         words %= np.uint64(modulus)
     words = words.reshape(shape)
-    return field(words) if field else words.astype(_PLAIN[spec["field"]])
+    return from_canonical(field, words) if field else words.astype(_PLAIN[spec["field"]])
 
 
 def inputs(case):
@@ -49,7 +83,7 @@ def assert_output(case, actual, name="result"):
     assert list(actual.shape) == expected["shape"]
     if isinstance(actual, jf.FieldArray):
         assert actual.field is FIELD_NAMED[expected["field"]]
-        words = actual.to_numpy()
+        words = canonical(actual).astype(f"u{4 * actual.field.coefficient_words}")
     else:
         words = np.asarray(actual).astype(_PLAIN[expected["field"]])
     assert words.ravel()[:8].tolist() == expected["head"]

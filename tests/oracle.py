@@ -15,6 +15,24 @@ FIELDS = PRIMES + EXTENSIONS
 PAIRINGS = [(a, b) for a in FIELDS for b in FIELDS if a.base is b.base]
 
 
+def from_canonical(field, values):
+    """From uint64 values, coefficients last. Unlike `field()`, it compiles nothing."""
+    if field.modulus < 2**32:
+        words = ((values << 32) % field.modulus).astype(np.uint32)
+    else:
+        words = np.ascontiguousarray(values).view(np.uint32)
+    planes = tuple(jax.device_put(words[..., w].copy()) for w in range(field.words))
+    return jf.FieldArray(field, planes)
+
+
+def canonical(array):
+    """The inverse of `from_canonical`. An unreduced word fails."""
+    p, words = array.field.modulus, np.stack([np.asarray(plane) for plane in array.planes], -1)
+    stored = words.astype(np.uint64) if p < 2**32 else np.ascontiguousarray(words).view(np.uint64)
+    assert (stored < p).all()
+    return stored * pow(2, -32, p) % p if p < 2**32 else stored
+
+
 class Exact:
     """An array of elements as an object array of Python ints, coefficients last."""
 
@@ -33,8 +51,7 @@ class Exact:
 
     @staticmethod
     def of(array):
-        values = array.to_numpy().astype(object)
-        return Exact(array.field, values.reshape(*array.shape, array.field.degree))
+        return Exact(array.field, canonical(array).astype(object))
 
     @property
     def shape(self):
@@ -42,14 +59,7 @@ class Exact:
 
     @property
     def array(self):
-        """The field array, made without compiling anything."""
-        field = self.field
-        if field.modulus < 2**32:
-            words = ((self.values << 32) % field.modulus).astype(np.uint32)
-        else:
-            words = np.ascontiguousarray(self.values.astype(np.uint64)).view(np.uint32)
-        planes = tuple(jax.device_put(words[..., w].copy()) for w in range(field.words))
-        return jf.FieldArray(field, planes)
+        return from_canonical(self.field, self.values.astype(np.uint64))
 
     def _with(self, other):
         other = other if isinstance(other, Exact) else Exact(self.field.base, [other])
