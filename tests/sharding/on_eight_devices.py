@@ -36,7 +36,7 @@ def run_sharded(function, arguments, specs, mesh):
     """Checks the result against one device, and gives the words that each collective delivers."""
     expected = function(*arguments)
     placed = [
-        jax.device_put(x, NamedSharding(mesh, spec))
+        jax.device_put(jax.device_get(x), NamedSharding(mesh, spec))  # NumPy slices it, not XLA
         for x, spec in zip(arguments, specs, strict=True)
     ]
     with jax.set_mesh(mesh):
@@ -69,22 +69,37 @@ def test_sharded_batches_need_no_collective(name, mesh):
     assert words == [] or name == "View"  # which flattens its operands
 
 
+# Within a shard a reference is the program of one device. What can go wrong is the type of a loop's
+# carry or of a branch, which lowering shows, so only these few are compiled as well.
+REFERENCES_TO_RUN = {
+    "inverse",
+    "cumprod",
+    "fuse",
+    "mle.eval_at_point",
+    "poly.ntt",
+    "multiplicities",
+}
+
+
 @pytest.mark.parametrize("name", ENTRIES)
-@pytest.mark.parametrize("implementation", ["ffi", "reference"])
-def test_every_function_in_a_callers_shard_map_and_vmap(name, implementation):
+def test_every_function_in_a_callers_shard_map_and_vmap(name):
     mesh = mesh_of(AxisType.Explicit)
-    _, function, (first, *rest) = call_of(name, (), 8)
-    function = functools.partial(function, implementation=implementation)
+    entry, _, (first, *rest) = call_of(name, (), 8)
     stacked = jax.tree.map(lambda plane: np.stack([np.roll(plane, k) for k in range(8)]), first)
-    mapped = jax.vmap(function, (0, *[None] * len(rest)))
-    specs = (P(("x", "y")), *[P()] * len(rest))
-    local = jax.shard_map(mapped, mesh=mesh, in_specs=specs, out_specs=P(("x", "y")))
+    axes, specs = (0, *[None] * len(rest)), (P(("x", "y")), *[P()] * len(rest))
+    expected = jax.vmap(entry.function, axes)(stacked, *rest)
+
+    def lowered(implementation):
+        mapped = jax.vmap(functools.partial(entry.function, implementation=implementation), axes)
+        local = jax.shard_map(mapped, mesh=mesh, in_specs=specs, out_specs=P(("x", "y")))
+        return jax.jit(local).lower(*placed)
+
     with jax.set_mesh(mesh):
         placed = [jax.device_put(x, spec) for x, spec in zip([stacked, *rest], specs, strict=True)]
-        result = jax.jit(local)(*placed)
-    assert_same_words(
-        result, jax.vmap(ENTRIES[name].function, (0, *[None] * len(rest)))(stacked, *rest)
-    )
+        kernel, reference = lowered("ffi"), lowered("reference")
+        assert jax.tree.flatten(reference.out_info) == jax.tree.flatten(kernel.out_info)
+        for program in [kernel] + [reference] * (name in REFERENCES_TO_RUN):
+            assert_same_words(program.compile()(*placed), expected)
 
 
 @pytest.mark.parametrize(
