@@ -132,8 +132,17 @@ def test_the_self_check():
     assert "The results agree." in result.stdout
 
 
+@pytest.fixture(scope="module")
+def compilation_cache(tmp_path_factory):
+    """The environment in which a process reuses the programs that an earlier one compiled."""
+    return {
+        "JAX_COMPILATION_CACHE_DIR": str(tmp_path_factory.mktemp("programs")),
+        "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0",
+    }
+
+
 @pytest.mark.parametrize("level", modules.module_for("cpu").simd_levels()[:-1])
-def test_lower_simd_levels(level):
+def test_lower_simd_levels(level, compilation_cache):
     """A sample that reaches every kernel. `.ci/sanitize` runs all of them at every level."""
     fields = "(KoalaBear4 and not Baby) or Goldilocks-Goldilocks2"
     tests = f"cpu and ffi and (known or {fields}) and not vmap"
@@ -146,5 +155,6 @@ def test_lower_simd_levels(level):
         tests,
         JAXFIELD_SIMD=level,
         JAX_PLATFORMS="cpu",
+        **compilation_cache,
     )
     assert result.returncode == 0, result.stdout
