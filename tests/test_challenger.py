@@ -8,7 +8,7 @@ import pytest
 import jaxfield as jf
 from jaxfield import Challenger, KoalaBear, KoalaBear4
 from jaxfield.poseidon2 import PLONKY3_GOLDILOCKS, SP1_KOALABEAR
-from tests import known_answers
+from tests import known_answers, sampling
 from tests.hash_oracle import Transcript
 from tests.oracle import Exact, assert_same
 
@@ -30,6 +30,7 @@ def test_known_answers(case, implementation):
     known_answers.assert_output(case, KoalaBear(samples))
 
 
+@sampling.parameter_sets
 def test_random_conversations(params, implementation, rng):
     c, model = Challenger(params), Transcript(params)
     sizes, how = [3] + [0, 1, 8, 17] * (implementation == "ffi"), {"implementation": implementation}
@@ -56,6 +57,7 @@ def test_extensions_bits_and_pickles(params, device, x64, rng):
         assert indices.tolist() == [model.sample() % 2**bits for _ in range(3)]
 
 
+@sampling.parameter_sets
 def test_grinding_finds_the_smallest_witness(params, implementation):
     for observed in (0, params.rate - 1, params.rate):
         c, model = Challenger(params).observe([7] * observed), Transcript(params)

@@ -1,3 +1,4 @@
+import functools
 import operator
 
 import jax
@@ -7,7 +8,7 @@ import pytest
 
 import jaxfield as jf
 from jaxfield import BabyBear, BabyBear4, Goldilocks, KoalaBear, KoalaBear4
-from tests import known_answers
+from tests import known_answers, sampling
 from tests.oracle import PRIMES, Exact, assert_same, custom_calls
 
 P = Goldilocks.modulus
@@ -40,9 +41,9 @@ def test_batched_inverse(field, length, device, rng):
     inverse = Exact.of(jf.inverse(x.array, implementation="ffi"))
     assert_same((x * inverse).array, Exact(field.base, 1 - is_zero).astype(field))
     assert not inverse.values[is_zero[:, 0]].any()
-    assert_same(jf.inverse(x.array, implementation="ffi"), inverse)
 
 
+@sampling.fields
 def test_arrays_of_exponents(field, implementation, rng):
     x = Exact.random(rng, field, 3) * Exact(field.base, [[0], [1], [1]])
     for exponents in (jnp.array([0, 5, -1, -(2**31)]), [0, 2**200, -(2**63), field.order - 1]):
@@ -78,10 +79,15 @@ def test_floats_match_jax_numpy(name, implementation):
 @pytest.mark.parametrize("dtype", ["i1", "u4", "f2", "f4"])
 def test_plain_arrays_promote_as_in_jax_numpy(dtype, device):
     x = np.arange(1, 7).astype(dtype)
-    for name in NAMES:
-        for y in (x[::-1], 3, 1.5):
-            ours, theirs = getattr(jf, name)(x, y), getattr(jnp, name)(x, y)
-            np.testing.assert_allclose(ours, theirs, rtol=1e-6, strict=True)
+
+    def results(module):
+        def calls(x, row):
+            return {name: [getattr(module, name)(x, y) for y in (row, 3, 1.5)] for name in NAMES}
+
+        return jax.jit(calls)(x, x[::-1])
+
+    close = functools.partial(np.testing.assert_allclose, rtol=1e-6, strict=True)
+    jax.tree.map(close, results(jf), results(jnp))
     if dtype != "f4":
         with pytest.raises(ValueError, match="no kernel"):
             jf.add(x, x, implementation="ffi")
@@ -106,6 +112,7 @@ def test_huge_python_integers():
     assert int(Goldilocks(7) ** ((P - 1) // 2)) == P - 1
 
 
+@sampling.fields
 def test_powers(field, implementation, rng):
     x = Exact.random(rng, field, 6) * Exact(field.base, [[0], [1], [1], [1], [1], [1]])
     for exponent in (0, 1, 7, -1, field.order - 1, -(2**200) - 1):

@@ -5,6 +5,7 @@ import pytest
 
 import jaxfield as jf
 from jaxfield import Goldilocks, KoalaBear, KoalaBear4
+from tests import sampling
 from tests.oracle import Exact
 
 
@@ -42,6 +43,7 @@ def test_indices_in_every_form(implementation, x64):
     assert as_lists(jf.histogram(np.uint8([255]), 300))[0][255] == 1
 
 
+@sampling.fields
 def test_multiplicities(field, implementation, rng):
     pool = Exact.random(rng, field, 700)
     table, queries = pool[rng.integers(600, size=1000)], pool[rng.integers(700, size=(2, 3000))]

@@ -9,11 +9,12 @@ import pytest
 import jaxfield as jf
 from jaxfield import KoalaBear, merkle
 from jaxfield.poseidon2 import SP1_KOALABEAR
-from tests import hash_oracle, known_answers
+from tests import hash_oracle, known_answers, sampling
 from tests.oracle import (
     Exact,
     assert_gpu_matches_cpu,
     assert_same,
+    canonical,
     random_array,
     with_each_word_changed,
 )
@@ -36,6 +37,7 @@ def test_known_answers(case, implementation):
     known_answers.assert_output(case, getattr(tree, case["op"].removeprefix("merkle_")))
 
 
+@sampling.parameter_sets
 def test_all_nodes(params, implementation, rng):
     base, rate = params.field, params.rate
     shapes = [(base, 0, 2), (base, rate - 1, 1), (base, rate, 2), (base, rate + 1, 32)]
@@ -71,7 +73,7 @@ def test_openings_at_traced_and_repeated_indices(params, height, device, x64, rn
 
     rows, accepted = round_trip(columns, indices)
     assert accepted.tolist() == [True, True]
-    np.testing.assert_array_equal(rows, columns.to_numpy().swapaxes(1, 2)[:, indices])
+    np.testing.assert_array_equal(canonical(rows), canonical(columns).swapaxes(1, 2)[:, indices])
 
 
 def test_changing_any_word_fails(implementation, rng):

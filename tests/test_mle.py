@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from jaxfield import BabyBear4, Goldilocks, KoalaBear, KoalaBear4, mle
-from tests import known_answers
+from tests import known_answers, sampling
 from tests.oracle import Exact, assert_gpu_matches_cpu, assert_same, random_array
 
 # polynomials, entries
@@ -49,6 +49,7 @@ def test_known_answers(case, implementation):
     known_answers.assert_output(case, result)
 
 
+@sampling.pairings
 def test_evaluation(pairing, implementation, rng):
     for shape in shapes_for(implementation):
         table = Exact.random(rng, pairing[0], shape)
@@ -57,6 +58,7 @@ def test_evaluation(pairing, implementation, rng):
         assert_same(result, bind_all(table, point).sum())
 
 
+@sampling.pairings
 def test_other_evaluations(pairing, implementation, rng):
     table, point = Exact.random(rng, pairing[0], (2, 3, 36)), Exact.random(rng, pairing[1], 6)
     f, z, how = table.array, point.array, {"implementation": implementation}
@@ -64,14 +66,15 @@ def test_other_evaluations(pairing, implementation, rng):
     assert_same(mle.fixed_at_zero(f, z, **how), bind_all(table[..., ::2], point).sum())
 
 
-@pytest.mark.parametrize("variables", [0, 1, 2, 3, 5, 9, 12, 13, 70])
+@sampling.cases("variables", [0, 1, 2, 3, 5, 9, 12, 13, 70], [0, 3, 70])
 def test_fix_last_variables(variables, implementation, rng):
-    for shape in [(3, 1000), (1, 4097)]:
+    for shape in [(1, 4097)] + [(3, 1000)] * (implementation == "ffi"):
         table, point = Exact.random(rng, KoalaBear, shape), Exact.random(rng, KoalaBear4, variables)
         result = mle.fix_last_variables(table.array, point.array, implementation=implementation)
         assert_same(result, bind_all(table, point))
 
 
+@sampling.pairings
 def test_binding_one_variable(pairing, implementation, rng):
     how = {"implementation": implementation}
     for shape in shapes_for(implementation):
@@ -97,6 +100,7 @@ def test_empty_tables_and_points(implementation):
     assert_same(mle.eq(nothing, nothing, **how), KoalaBear4(1))
 
 
+@sampling.fields
 def test_tables(field, implementation, rng):
     how = {"implementation": implementation}
     for variables in (0, 1, 2, 3, 8, 9, 12) if implementation == "ffi" else (3,):

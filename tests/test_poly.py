@@ -7,12 +7,13 @@ import pytest
 
 import jaxfield as jf
 from jaxfield import BabyBear, Goldilocks, KoalaBear, KoalaBear4, poly
-from tests import known_answers
+from tests import known_answers, sampling
 from tests.oracle import (
     PRIMES,
     Exact,
     assert_gpu_matches_cpu,
     assert_same,
+    canonical,
     custom_calls,
     random_array,
 )
@@ -48,6 +49,7 @@ def test_known_answers(case, implementation):
     known_answers.assert_output(case, function(x, **params, implementation=implementation))
 
 
+@sampling.fields
 def test_against_the_naive_transform(field, implementation, rng):
     sizes = [(3, 1)] + [(0, 0), (0, 2), (1, 0), (2, 5), (4, 0), (5, 1), (7, 0)] * (
         implementation == "ffi"
@@ -86,13 +88,13 @@ def test_every_length_at_sample_points(F, bits, device, rng):
         )
         places, root = rng.integers(size, size=6), int(F.root_of_unity(size))
         points = [shift * pow(root, int(j), F.modulus) for j in order(size, output_order)[places]]
-        assert (
-            values.to_numpy()[:, places].T.tolist()
-            == poly.evaluate(coeffs, F(points)[:, None]).tolist()
-        )
-        back = poly.intt(values, shift=shift, input_order=output_order).to_numpy()
+        expected = poly.evaluate(coeffs, F(points)[:, None])
         np.testing.assert_array_equal(
-            back, np.pad(coeffs.to_numpy(), ((0, 0), (0, size - (1 << bits))))
+            canonical(values)[:, places].swapaxes(0, 1), canonical(expected)
+        )
+        back = poly.intt(values, shift=shift, input_order=output_order)
+        np.testing.assert_array_equal(
+            canonical(back), np.pad(canonical(coeffs), ((0, 0), (0, size - (1 << bits)), (0, 0)))
         )
 
 
@@ -135,6 +137,7 @@ def test_bit_reverse(bits, implementation, rng):
     np.testing.assert_array_equal(poly.bit_reverse(np.arange(1 << bits)), order(1 << bits))
 
 
+@sampling.pairings
 def test_evaluation(pairing, implementation, rng):
     z, how = Exact.random(rng, pairing[1], (2, 1)), {"implementation": implementation}
     for n in (5, 0, 1, 300) if implementation == "ffi" else (5,):
@@ -142,8 +145,11 @@ def test_evaluation(pairing, implementation, rng):
         assert_same(poly.evaluate(coeffs.array, z.array, **how), horner(coeffs, z))
 
 
-@pytest.mark.parametrize("fields", [(KoalaBear, KoalaBear4), (jf.Goldilocks2, Goldilocks)], ids=str)
-@pytest.mark.parametrize("n", [1, 8])
+@sampling.cases(
+    "fields n",
+    list(itertools.product([(KoalaBear, KoalaBear4), (jf.Goldilocks2, Goldilocks)], [1, 8])),
+    [((KoalaBear, KoalaBear4), 8), ((jf.Goldilocks2, Goldilocks), 1)],
+)
 def test_barycentric_and_interpolation(fields, n, implementation, rng):
     coeffs, z = Exact.random(rng, fields[0], (2, n)), Exact.random(rng, fields[1], (3, 1))
     points = domain(fields[0], n, 3)
@@ -158,6 +164,7 @@ def test_barycentric_and_interpolation(fields, n, implementation, rng):
     assert_same(result, coeffs + xs[0] * 0)
 
 
+@sampling.pairings
 def test_fri_fold(pairing, implementation, rng):
     cases = [(8, "bit_reversed", 3)]
     cases += [(2, "natural", 1), (128, "natural", 3), (128, "bit_reversed", 1)] * (

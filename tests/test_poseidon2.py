@@ -6,7 +6,7 @@ import pytest
 
 from jaxfield import BabyBear, KoalaBear, KoalaBear4, poseidon2
 from jaxfield.poseidon2 import SP1_KOALABEAR
-from tests import hash_oracle, known_answers
+from tests import hash_oracle, known_answers, sampling
 from tests.oracle import Exact, assert_same
 
 EXAMPLES = json.loads((pathlib.Path(__file__).parent / "data/poseidon2_examples.json").read_text())
@@ -38,6 +38,7 @@ def test_permutation(params, implementation, rng):
     assert_same(poseidon2.permute(params, states, implementation=implementation), expected)
 
 
+@sampling.parameter_sets
 def test_hashing_around_the_rate(params, implementation, rng):
     lengths = [0, 1, params.rate - 1, params.rate, 2 * params.rate] * (implementation == "ffi")
     for field, length in [(params.field, n) for n in lengths] + [(params.field.extension, 5)]:

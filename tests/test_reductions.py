@@ -6,7 +6,7 @@ import pytest
 
 import jaxfield as jf
 from jaxfield import KoalaBear, KoalaBear4
-from tests import known_answers
+from tests import known_answers, sampling
 from tests.oracle import Exact, assert_gpu_matches_cpu, assert_same, random_array
 
 # x's shape, y's shape, axis
@@ -49,12 +49,14 @@ def test_known_answers(case, implementation):
     known_answers.assert_output(case, jf.vecdot(x, scalars, axis, implementation=implementation))
 
 
+@sampling.pairings
 def test_vecdot(pairing, implementation, rng):
     check_vecdot(rng, pairing, DOTS if implementation == "ffi" else DOTS[::4], implementation)
 
 
 def test_vecdot_broadcasts(implementation, rng):
-    check_vecdot(rng, (KoalaBear, KoalaBear4), BROADCASTS, implementation)
+    second = KoalaBear4 if implementation == "ffi" else KoalaBear  # which compiles sooner
+    check_vecdot(rng, (KoalaBear, second), BROADCASTS, implementation)
 
 
 @pytest.mark.parametrize(
@@ -78,6 +80,7 @@ def test_the_largest_words_do_not_overflow(field, as_stored, implementation):
     assert_same(jf.vecdot(table.T, table[:, 0], implementation=implementation), expected)
 
 
+@sampling.fields
 def test_sum(field, implementation, rng):
     x = Exact.random(rng, field, (3, 700, 5))
     total = functools.partial(jf.sum, x.array, implementation=implementation)
@@ -88,6 +91,7 @@ def test_sum(field, implementation, rng):
     assert_same(jf.sum(field.zeros((2, 0)), 1, implementation=implementation), field.zeros(2))
 
 
+@sampling.fields
 def test_prod(field, implementation, rng):
     for shape in [(5, 2)] + [(1, 3), (4099, 1), (131, 20)] * (implementation == "ffi"):
         x = Exact.random(rng, field, shape)
@@ -98,6 +102,7 @@ def test_prod(field, implementation, rng):
     assert_same(jf.prod(field.zeros(0), implementation=implementation), field.ones())
 
 
+@sampling.fields
 def test_powers(field, implementation, rng):
     x = Exact.random(rng, field, 2)
     for n in (0, 1, 11) + (2, 1025) * (implementation == "ffi"):

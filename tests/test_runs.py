@@ -5,7 +5,7 @@ import pytest
 
 import jaxfield as jf
 from jaxfield import Goldilocks, KoalaBear
-from tests import known_answers
+from tests import known_answers, sampling
 from tests.oracle import Exact, assert_same
 
 
@@ -60,6 +60,7 @@ def test_lengths_and_sizes(length, implementation, rng):
 
 
 @pytest.mark.parametrize("shape", [(3, 100), (2, 150001)], ids=str)
+@sampling.fields
 def test_keys_that_differ_in_one_word(shape, field, implementation, rng):
     def to_keys(labels):
         words = [np.uint32(labels == 1), *[np.ones(shape, np.uint32)] * (field.words - 1)]

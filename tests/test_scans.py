@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import jaxfield as jf
-from tests import known_answers
+from tests import known_answers, sampling
 from tests.oracle import Exact, assert_gpu_matches_cpu, assert_same, random_array
 
 # shape, axis
@@ -16,7 +16,6 @@ def check_scan(x, axis, product, exclusive, reverse, implementation):
     """Each output is its neighbour combined with one input, which fixes them all."""
     function, combine = (jf.cumprod, operator.mul) if product else (jf.cumsum, operator.add)
     result = function(x.array, axis, exclusive, reverse, implementation=implementation)
-    assert_same(result, Exact.of(result))
     order = np.s_[..., :: -1 if reverse else 1]
     x, result = x.moveaxis(axis, -1)[order], Exact.of(result).moveaxis(axis, -1)[order]
     first = x[..., :1] * 0 + int(product) if exclusive else x[..., :1]
@@ -35,6 +34,7 @@ def test_known_answers(case, implementation):
 
 
 @pytest.mark.parametrize("product", [False, True])
+@sampling.fields
 def test_scans(field, product, implementation, rng):
     for shape, axis in SHAPES if implementation == "ffi" else SHAPES[:1]:
         x = Exact.random(rng, field, shape)

@@ -41,11 +41,12 @@ REARRANGEMENTS = {
 def test_indexing(index, x64):
     x = Goldilocks(VALUES)
     assert x[index].tolist() == VALUES[index].tolist()
+    replaced, added = jax.jit(lambda x: (x.at[index].set(2**40), x.at[index].add(2**40)))(x)
     expected = VALUES.copy()
     expected[index] = 2**40
-    assert x.at[index].set(2**40).tolist() == expected.tolist()
+    assert replaced.tolist() == expected.tolist()
     np.add.at(expected := VALUES.copy(), index, np.uint64(2**40))
-    assert x.at[index].add(2**40).tolist() == expected.tolist()
+    assert added.tolist() == expected.tolist()
 
 
 @pytest.mark.parametrize("name", REARRANGEMENTS)

@@ -1,5 +1,6 @@
 import dataclasses
 import functools
+import itertools
 import operator
 
 import jax
@@ -7,9 +8,9 @@ import pytest
 
 import jaxfield as jf
 from jaxfield import Challenger, KoalaBear, KoalaBear4, sumcheck
-from jaxfield.poseidon2 import PLONKY3_BABYBEAR, SP1_KOALABEAR
-from tests import constraints, known_answers
-from tests.hash_oracle import Transcript
+from jaxfield.poseidon2 import PLONKY3_BABYBEAR, PLONKY3_GOLDILOCKS, SP1_KOALABEAR
+from tests import constraints, known_answers, sampling
+from tests.hash_oracle import SETS, Transcript
 from tests.oracle import (
     Exact,
     assert_same,
@@ -71,14 +72,19 @@ def test_known_answers(case, implementation):
     )
 
 
-@pytest.mark.parametrize("operations", [8, 500])
+@sampling.cases(
+    "params operations",
+    list(itertools.product(SETS, [8, 500])),
+    [(PLONKY3_GOLDILOCKS, 8), (PLONKY3_BABYBEAR, 500)],
+)
 def test_random_functions(params, operations, implementation, rng):
     F, EF = params.field, params.field.extension
     function = constraints.random_function(rng, operations, 3 if operations < 100 else 9)
     tables = [Exact.random(rng, field, 27) for field in (F, EF, F)]
     eq_point = Exact.random(rng, EF, 5) if operations < 100 else None
     proof, claim, start, after = check_proof(function, tables, params, eq_point, implementation)
-    if implementation == "ffi":
+    # The verifier is slow to compile, and only its call of `fuse` depends on the function's size.
+    if implementation == "ffi" and (operations < 100 or params is SP1_KOALABEAR):
         how = {"num_variables": 5, "eq_point": eq_point and eq_point.array}
         verifier, accepted = sumcheck.verify(function, claim.array, proof, start, **how)
         assert accepted
