@@ -4,6 +4,7 @@
 
 #include "cpu/packed.h"
 #include "cpu/parallel.h"
+#include "cpu/transposes.h"
 #include "field/inverse.h"
 
 namespace jf {
@@ -48,7 +49,7 @@ void compute_line(const Binary& p, const Planes (&in)[2], const int (&step)[2], 
 // once for each operation.
 class Feeder {
  public:
-  static constexpr int kBuffer = 256;
+  static constexpr int kBuffer = 256, kTileSide = kBuffer;
 
   Feeder(const Binary& p, Line* line) : p_(p), line_(line) {}
 
@@ -62,18 +63,42 @@ class Feeder {
       const int step[2] = {strides[0] != 0, strides[1] != 0};
       for (int k = 0; k < 2; ++k) {
         for (int w = 0; w < planes(k); ++w) {
-          u32* first = p_.in[k].plane[w] + at.of[k] + done * strides[k];
-          in[k].plane[w] = u64(strides[k]) <= 1 ? first : buffers_[k][w];
-          if (u64(strides[k]) <= 1) continue;
-          if (strides[k] == -1) {  // this loop vectorises, and the general one does not
-            std::reverse_copy(first + 1 - piece, first + 1, buffers_[k][w]);
-          } else {
-            for (int i = 0; i < piece; ++i) buffers_[k][w][i] = first[i * strides[k]];
-          }
+          in[k].plane[w] =
+              contiguous(k, w, p_.in[k].plane[w] + at.of[k] + done * strides[k], piece);
         }
       }
       line_(p_, in, step, out + done, piece);
       done += piece;
+    }
+  }
+
+  // A transposed operand is turned round a vector's worth of lines at a time.
+  void over_tile(const BinaryTiles& tiles, const BinaryTiles::Tile& tile) {
+    u32 turned[2][kMaxPlanes][kLanes * kTileSide];
+    const i64 *along = p_.axes[0].stride, *down = p_.axes[tiles.axis].stride;
+    for (int top = 0; top < tile.rows; top += kLanes) {
+      const int rows = lesser(kLanes, tile.rows - top);
+      for (int row = 0; row < rows; ++row) {
+        Planes in[2];
+        for (int k = 0; k < 2; ++k) {
+          for (int w = 0; w < planes(k); ++w) {
+            u32* first = p_.in[k].plane[w] + tile.in.of[k] + (top + row) * down[k];
+            if (!p_.is_transposed(k, tiles.axis)) {
+              in[k].plane[w] = contiguous(k, w, first, tile.columns);
+              for (int i = 0; i < tile.columns && along[k] == 1; i += 16)
+                __builtin_prefetch(first + 2 * down[k] + i);
+              continue;
+            }
+            const bool backwards = down[k] < 0;
+            if (row == 0)
+              transpose_tile({first - backwards * (rows - 1), turned[k][w], tile.columns, rows, 1,
+                              along[k], kTileSide});
+            in[k].plane[w] = turned[k][w] + (backwards ? rows - 1 - row : row) * kTileSide;
+          }
+        }
+        line_(p_, in, {along[0] != 0, along[1] != 0}, tile.out + (top + row) * tiles.out_pitch(p_),
+              tile.columns);
+      }
     }
   }
 
@@ -101,6 +126,19 @@ class Feeder {
   }
 
  private:
+  // `count` words of an operand along the innermost axis, in place or in its buffer.
+  u32* contiguous(int operand, int w, u32* first, int count) {
+    const i64 stride = p_.axes[0].stride[operand];
+    u32* buffer = buffers_[operand][w];
+    if (u64(stride) <= 1) return first;
+    if (stride == -1) {  // this loop vectorises, and the general one does not
+      std::reverse_copy(first + 1 - count, first + 1, buffer);
+    } else {
+      for (int i = 0; i < count; ++i) buffer[i] = first[i * stride];
+    }
+    return buffer;
+  }
+
   int planes(int operand) const {
     return operand == 1 && p_.fields[0].is_field() && !p_.fields[1].is_field()
                ? kMaxPlanes
@@ -140,16 +178,10 @@ void run(Device& device, const Binary& p) {
   const i64 length = p.axes[0].size.value;
   const i64 words = p.fields[0].words * greater(p.exponent_bits, 2);
   if (const int axis = p.tile_axis()) {
-    const BinaryTiles tiles(p, axis, 64);
+    const BinaryTiles tiles(p, axis, Feeder::kTileSide);
     parallel_for(device, tiles.count, tiles.side * tiles.side * words, [=](i64 begin, i64 end) {
       Feeder feeder(p, line);
-      for (i64 index = begin; index < end; ++index) {
-        BinaryTiles::Tile tile = tiles.tile(p, index);
-        for (int row = 0; row < tile.rows; ++row, tile.out += tiles.out_pitch(p)) {
-          feeder.along_line(tile.in, tile.out, tile.columns);
-          for (int k = 0; k < 2; ++k) tile.in.of[k] += p.axes[axis].stride[k];
-        }
-      }
+      for (i64 index = begin; index < end; ++index) feeder.over_tile(tiles, tiles.tile(p, index));
     });
   } else if (length < kLanes / 2 && p.rank > 1) {
     parallel_for(device, p.count, words,

@@ -1,17 +1,53 @@
 #include "handlers/lookups.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "cpu/parallel.h"
+#include "cpu/simd.h"
 
 namespace jf {
+namespace {
+
+using simd::kLanes;
+using simd::Word;
+
+// Increments of one bin wait for each other, so a block that has a frequent index takes it out.
+void count_indices(const u32* indices, i64 length, u32* counts, u32 bins) {
+  constexpr int kBlock = 256;
+  for (; length > 0; length -= kBlock, indices += kBlock) {
+    const u32* rest = indices;
+    int left = lesser(length, kBlock);
+    u32 others[kBlock + kLanes];
+    for (int tried = 0; tried < 2 && left == kBlock; ++tried) {
+      const u32 frequent = indices[tried];
+      const auto differing = [&](int i) {
+        return nonzero_lanes(Word::load(indices + i) ^ Word(frequent));
+      };
+      if (frequent >= bins || std::popcount(differing(kLanes)) > kLanes * 3 / 4) continue;
+      left = 0, rest = others;
+      for (int i = 0; i < kBlock; i += kLanes) {
+        const u32 bits = differing(i);
+        store_chosen(others + left, Word::load(indices + i), bits);
+        left += std::popcount(bits);
+      }
+      counts[frequent] += kBlock - left;
+    }
+    JF_UNROLL
+    for (int i = 0; i < left; ++i) {
+      if (rest[i] < bins) ++counts[rest[i]];
+    }
+  }
+}
+
+}  // namespace
 
 // Parts of a long row count into tables of their own, which are then added.
 void run(Device& device, const Histogram& p) {
   constexpr i64 kMostParts = 16;
   const i64 length = p.indices.length;
   const i64 parts =
-      std::clamp(length / greater(32 * p.bins, kWordsPerTask), 1ll, ceil_div(kMostParts, p.rows));
+      std::clamp(length / greater(8 * p.bins, kWordsPerTask), 1ll, ceil_div(kMostParts, p.rows));
   const i64 part_length = ceil_div(length, parts);
   u32* tables = parts == 1 ? p.counts : device.allocate<u32>(p.rows * parts * p.bins);
   parallel_rows(device, p.rows, parts, part_length + p.bins, [=](i64 row, i64 begin, i64 end) {
@@ -20,17 +56,17 @@ void run(Device& device, const Histogram& p) {
     for (i64 part = begin; part < end; ++part) {
       u32* counts = tables + (row * parts + part) * bins;
       std::fill_n(counts, bins, 0);
-      for (i64 i = part * part_length, stop = lesser(length, i + part_length); i < stop; ++i) {
-        if (indices[i] < bins) ++counts[indices[i]];
-      }
+      const i64 first = lesser(part * part_length, length);
+      count_indices(indices + first, lesser(part_length, length - first), counts, bins);
     }
   });
   if (parts == 1) return;
   parallel_rows(device, p.rows, p.bins, parts, [=](i64 row, i64 begin, i64 end) {
-    for (i64 bin = begin; bin < end; ++bin) {
-      u32 total = 0;
-      for (i64 part = 0; part < parts; ++part) total += tables[(row * parts + part) * p.bins + bin];
-      p.counts[row * p.bins + bin] = total;
+    for (i64 bin = begin; bin < end; bin += kLanes) {
+      Word total(0u);
+      for (i64 part = 0; part < parts; ++part)
+        total = total + Word::load(tables + (row * parts + part) * p.bins + bin, end - bin);
+      total.store(p.counts + row * p.bins + bin, end - bin);
     }
   });
 }

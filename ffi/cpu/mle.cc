@@ -68,6 +68,33 @@ void bind_row(const Bind& p, i64 row, i64 begin, i64 end) {
   }
 }
 
+// Outputs [begin, end) of the flattened array, for rows too short to fill the lanes.
+template <class A, class B>
+void bind_across_rows(const Bind& p, i64 begin, i64 end) {
+  const Divisor length(p.out.length);
+  for (; begin < end; begin += kLanes) {
+    const LanePlaces places(length, begin, end - begin);
+    i64 firsts[kLanes], seconds[kLanes], others[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane) {
+      const i64 entry = p.first_of(places.column[lane]);
+      firsts[lane] = p.table.start(places.row[lane]) + entry;
+      seconds[lane] = firsts[lane] + (entry + p.gap() < p.table.length ? p.gap() : 0);
+    }
+    const auto of_rows = [&]<class P>(const Rows& rows) {
+      if (!rows.map.identity && rows.map.num_runs == 0) return rows.get<P>(0);
+      for (int lane = 0; lane < kLanes; ++lane) others[lane] = rows.start(places.row[lane]);
+      return gather<P>(rows, others);
+    };
+    const auto is_padded =
+        simd::Word::generate([&](int lane) { return -u32(firsts[lane] == seconds[lane]); });
+    const A padding = p.padding.length ? of_rows.template operator()<A>(p.padding) : A::zero();
+    const A b = select(is_padded, padding, gather<A>(p.table, seconds));
+    store(p.out, begin,
+          p.combine(gather<A>(p.table, firsts), b, of_rows.template operator()<B>(p.scalar)),
+          end - begin);
+  }
+}
+
 }  // namespace
 
 void run(Device& device, const EqTables& p) {
@@ -117,6 +144,11 @@ void run(Device& device, const StepTable& p) {
 
 void run(Device& device, const Bind& p) {
   with_fields(p.table.field, p.scalar.field, [&]<class A, class B>(A, B) {
+    if (p.out.length < kLanes / 2 && !p.low.length) {
+      return parallel_for(
+          device, p.rows * p.out.length, 2 * A::kWords + B::kWords,
+          [p](i64 begin, i64 end) { bind_across_rows<Packed<A>, Packed<B>>(p, begin, end); });
+    }
     parallel_rows(
         device, p.rows, p.out.length, 2 * A::kWords + B::kWords,
         [p](i64 row, i64 begin, i64 end) { bind_row<Packed<A>, Packed<B>>(p, row, begin, end); });

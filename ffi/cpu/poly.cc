@@ -1,6 +1,8 @@
 // The NTT runs in place in the output, in the order of the positions.
 #include "handlers/poly.h"
 
+#include <algorithm>
+
 #include "cpu/packed.h"
 #include "cpu/parallel.h"
 
@@ -162,7 +164,12 @@ void run(Device& device, const BitReverse& p) {
     if (bits >= 2 * kLaneBits) {
       parallel_rows(device, p.rows, i64(1) << (bits - 2 * kLaneBits), kLanes * kLanes,
                     [=](i64 row, i64 begin, i64 end) {
-                      reverse_squares(in + (row << bits), out + (row << bits), bits, begin, end);
+                      const u32* from = in + (row << bits);
+                      u32* to = out + (row << bits);
+                      // A whole row fits the L2 cache, and gets there quickest in its own order.
+                      if (from != to && (end - begin) * kLanes * kLanes == i64(1) << bits)
+                        from = std::copy_n(from, 1 << bits, to) - (1 << bits);
+                      reverse_squares(from, to, bits, begin, end);
                     });
       continue;
     }

@@ -15,7 +15,7 @@ using simd::Word;
 constexpr i64 kChunk = 1 << 13;
 
 // Bit i is set if key `first + i` of the `count` differs from the next key, which must exist.
-u32 changes(const Keys& keys, i64 first, int count) {
+JF_INLINE u32 changes(const Keys& keys, i64 first, int count) {
   u32 bits = 0;
   for (int w = 0; w < keys.words; ++w) {
     const Keys::Plane plane = keys.planes[w];
@@ -50,8 +50,8 @@ Progress mark_ends(const Keys& keys, i64 row, i64 begin, u32* ends) {
   const i64 start = keys.start(row), stop = lesser(begin + kChunk, keys.length);
   for (i64 i = begin; i < stop; i += 32) {
     const i64 followed = keys.length - 1 - i;
-    const u32 bits =
-        changes(keys, start + i, lesser(followed, 32)) | (followed < 32 ? 1u << followed : 0);
+    const u32 bits = followed >= 32 ? changes(keys, start + i, 32)
+                                    : changes(keys, start + i, followed) | 1u << followed;
     *ends++ = bits;
     progress.runs += std::popcount(bits);
     if (bits) progress.end = i + std::bit_width(bits);
@@ -59,15 +59,27 @@ Progress mark_ends(const Keys& keys, i64 row, i64 begin, u32* ends) {
   return progress;
 }
 
-void write_runs(const RunLengthEncode& p, i64 row, i64 begin, const u32* ends, Progress before) {
-  u32 run_ends[kChunk + 1];
-  run_ends[0] = before.end;
-  i64 runs = 0;
-  const i64 stop = lesser(begin + kChunk, p.keys.length), size = p.values.length;
-  for (i64 i = begin; i < stop; i += 32) {
-    for (u32 bits = *ends++; bits; bits &= bits - 1)
-      run_ends[++runs] = i + std::countr_zero(bits) + 1;
+// Writes word_at(i) for the chunk's keys i that end a run, and up to kLanes more words.
+template <class WordAt>
+i64 list_at_ends(u32* to, const u32* ends, i64 keys, WordAt word_at) {
+  u32* next = to;
+  for (i64 i = 0; i < keys; i += 32) {
+    const u32 marks = *ends++;
+    for (int part = 0; part < 32 && marks; part += kLanes) {
+      const u32 bits = marks >> part & ~(~0u << kLanes);
+      store_chosen(next, word_at(i + part), bits);
+      next += std::popcount(bits);
+    }
   }
+  return next - to;
+}
+
+void write_runs(const RunLengthEncode& p, i64 row, i64 begin, const u32* ends, Progress before) {
+  const i64 stop = lesser(begin + kChunk, p.keys.length), size = p.values.length;
+  u32 run_ends[1 + kChunk + kLanes], listed[kChunk + kLanes];
+  run_ends[0] = before.end;
+  const i64 runs = list_at_ends(run_ends + 1, ends, stop - begin,
+                                [&](i64 i) { return Word::iota() + Word(u32(begin + i + 1)); });
   const i64 in = p.keys.start(row) - 1, out = row * size + before.runs;
   const i64 fitting = lesser(runs, size - before.runs);
   // Every key that ends no run leaves one slot to clear; they are shared out from the row's end.
@@ -75,7 +87,14 @@ void write_runs(const RunLengthEncode& p, i64 row, i64 begin, const u32* ends, P
   const i64 zeros_begin = lesser(p.keys.length - (stop - before.runs - runs), size);
   for (int w = 0; w < p.keys.words; ++w) {
     const Keys::Plane from = p.keys.planes[w], to = p.values.planes[w];
-    for (i64 r = 0; r < fitting; ++r) to[out + r] = from[in + run_ends[r + 1]];
+    if (from.shift || fitting < 2 * kLanes) {
+      for (i64 r = 0; r < fitting; ++r) to[out + r] = from[in + run_ends[r + 1]];
+      continue;
+    }
+    list_at_ends(listed, ends, stop - begin, [&](i64 i) {
+      return Word::load(from.words + in + 1 + begin + i, stop - begin - i);
+    });
+    std::copy_n(listed, fitting, &to[out]);
   }
   u32* counts = p.counts;
   for (i64 r = 0; r < fitting; ++r) counts[out + r] = run_ends[r + 1] - run_ends[r];

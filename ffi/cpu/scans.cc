@@ -50,6 +50,40 @@ void scan_row_chunk(const ChunkPass& p, i64 part, i64 start, i64 length) {
   }
 }
 
+// Each lane has a chunk of its own, which takes one operation an element where scan_lanes takes
+// several. The chunks start at `starts`, and are `length` long.
+template <class M>
+void scan_side_by_side(const ChunkPass& p, i64 first_part, const i64 (&starts)[kLanes],
+                       i64 length) {
+  using P = typename M::Element;
+  P running = p.mode == Mode::kContinue ? load<P>(p.totals, first_part) : M::identity();
+  const i64 squares = ceil_div(length, kLanes);
+  for (i64 s = 0; s < squares; ++s) {
+    const i64 first = (p.reverse ? squares - 1 - s : s) * kLanes;
+    const int count = lesser(length - first, kLanes);
+    Word words[P::kWords][kLanes];
+    for (int w = 0; w < P::kWords; ++w) {
+      JF_UNROLL
+      for (int lane = 0; lane < kLanes; ++lane)
+        words[w][lane] = Word::load(p.in.plane[w] + starts[lane] + first, count);
+      simd::transpose_square<1>(words[w]);
+    }
+    for (int k = 0; k < count; ++k) {
+      const int i = p.reverse ? count - 1 - k : k;
+      const P before = running;
+      running = M()(before, P::from_words([&](int w) { return words[w][i]; }));
+      for (int w = 0; w < P::kWords; ++w)
+        words[w][i] = p.exclusive ? before.word(w) : running.word(w);
+    }
+    for (int w = 0; w < P::kWords; ++w) {
+      simd::transpose_square<1>(words[w]);
+      JF_UNROLL
+      for (int lane = 0; lane < kLanes; ++lane)
+        words[w][lane].store(p.out.plane[w] + starts[lane] + first, count);
+    }
+  }
+}
+
 template <class M>
 void total_row_chunk(const ChunkPass& p, i64 part, i64 start, i64 length) {
   auto even = M::identity(), odd = even;  // two chains hide the latency of a product
@@ -58,6 +92,38 @@ void total_row_chunk(const ChunkPass& p, i64 part, i64 start, i64 length) {
     odd = M()(odd, load_or_identity<M>(p.in, start + i + kLanes, length - i - kLanes));
   }
   p.totals.set(part, reduce_lanes(M()(even, odd), M()));
+}
+
+struct Extent {
+  i64 start, length;
+};
+
+JF_INLINE Extent extent(const ChunkPass& p, const Divisor& chunks, i64 part) {
+  const auto [row, index] = chunks.split(part);
+  return {row * p.length + index * p.chunk, lesser(p.chunk, p.length - index * p.chunk)};
+}
+
+template <class M>
+void row_chunks(const ChunkPass& p, i64 part, i64 end) {
+  const Divisor chunks(p.chunks);
+  while (part < end) {
+    const auto [start, length] = extent(p, chunks, part);
+    i64 starts[kLanes];
+    int alike = 0;
+    for (; p.mode != Mode::kTotals && alike < kLanes && part + alike < end; ++alike) {
+      const Extent next = extent(p, chunks, part + alike);
+      if (next.length != length) break;
+      starts[alike] = next.start;
+    }
+    if (alike == kLanes) {
+      scan_side_by_side<M>(p, part, starts, length);
+    } else if (p.mode == Mode::kTotals) {
+      total_row_chunk<M>(p, part, start, length);
+    } else {
+      (p.reverse ? scan_row_chunk<M, true> : scan_row_chunk<M, false>)(p, part, start, length);
+    }
+    part += alike == kLanes ? kLanes : 1;
+  }
 }
 
 constexpr i64 kTileColumns = 512;
@@ -91,6 +157,8 @@ void column_chunk(const ChunkPass& p, i64 part, i64 start, i64 length, i64 first
 
 i64 preferred_chunk(const Scan& scan) {
   constexpr i64 kEnoughTasks = 16;
+  // An odd number of vectors keeps chunks that run side by side on different cache sets.
+  if (scan.inner == 1 && scan.product) return 17 * kLanes;
   const bool enough = scan.outer * ceil_div(scan.inner, kTileColumns) >= kEnoughTasks;
   return enough ? scan.length : greater(kWordsPerTask / lesser(scan.inner, kTileColumns), 2);
 }
@@ -101,21 +169,16 @@ void run(Device& device, const ChunkPass& p) {
   with_monoid(p, [&]<class Scalar>(Scalar) {
     using M = typename Scalar::template On<Word>;
     const i64 words = p.chunk * lesser(p.inner, kTileColumns) * p.field.words;
+    if (p.inner == 1) {
+      return parallel_for(device, p.outer * p.chunks, words,
+                          [p](i64 begin, i64 end) { row_chunks<M>(p, begin, end); });
+    }
     const Divisor chunks(p.chunks);
     parallel_rows(device, p.outer * p.chunks, ceil_div(p.inner, kTileColumns), words,
                   [=](i64 part, i64 begin, i64 end) {
-                    const auto [row, index] = chunks.split(part);
-                    const i64 start = row * p.length + index * p.chunk;
-                    const i64 length = lesser(p.chunk, p.length - index * p.chunk);
-                    if (p.inner > 1) {
-                      for (i64 tile = begin; tile < end; ++tile) {
-                        column_chunk<M>(p, part, start, length, tile * kTileColumns);
-                      }
-                    } else if (p.mode == Mode::kTotals) {
-                      total_row_chunk<M>(p, part, start, length);
-                    } else {
-                      (p.reverse ? scan_row_chunk<M, true>
-                                 : scan_row_chunk<M, false>)(p, part, start, length);
+                    const auto [start, length] = extent(p, chunks, part);
+                    for (i64 tile = begin; tile < end; ++tile) {
+                      column_chunk<M>(p, part, start, length, tile * kTileColumns);
                     }
                   });
   });

@@ -60,6 +60,16 @@ struct Word {
   }
   JF_INLINE void store(u32* to) const { std::memcpy(to, &v, sizeof(v)); }
 
+  // A store that bypasses the caches, to an aligned vector. end_streaming() must follow. Narrower
+  // vectors would write part of a cache line.
+  JF_INLINE void stream(u32* to) const {
+#if defined(__AVX512F__)
+    _mm512_stream_si512(reinterpret_cast<__m512i*>(to), __m512i(v));
+#else
+    store(to);
+#endif
+  }
+
   // These touch only the first `count` words, which may be any number. Other lanes load as zero.
   JF_INLINE static Word load(const u32* from, i64 count) {
     if (count >= kLanes) return load(from);
@@ -116,6 +126,22 @@ JF_INLINE u32 nonzero_lanes(Word x) {
   u32 bits = 0;
   for (int lane = 0; lane < kLanes; ++lane) bits |= u32(x.v[lane] != 0) << lane;
   return bits;
+#endif
+}
+
+// Writes the lanes whose bits are set, one after another. It may write up to kLanes words.
+JF_INLINE void store_chosen(u32* to, Word x, u32 bits) {
+#if defined(__AVX512F__)
+  Word(Vector32(_mm512_maskz_compress_epi32(bits, __m512i(x.v)))).store(to);
+#else
+  JF_UNROLL
+  for (int lane = 0; lane < kLanes; ++lane) *to = x.v[lane], to += bits >> lane & 1;
+#endif
+}
+
+JF_INLINE void end_streaming() {
+#if defined(__AVX512F__)
+  _mm_sfence();
 #endif
 }
 
