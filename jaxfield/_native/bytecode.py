@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import itertools
 
 import numpy as np
 
-from jaxfield.reference.programs import LEAVES, Program, Step, assign_slots
+from jaxfield.reference.programs import Program, Step, assign_slots
 
 # Instruction::Operation
 _OPERATIONS = (
@@ -92,20 +91,5 @@ def _split_sum(program: Program) -> list[Program]:
 
 def _without_start(program: Program, end: int, start: int | None) -> Program:
     """Step `end`, less the sum `start` of its chain."""
-    needed, pending = set(), [end]
-    while pending:
-        position = pending.pop()
-        kind, *operands = program.steps[position]
-        if position not in needed and kind not in LEAVES and position != start:
-            pending += operands
-        needed.add(position)
-    places = {old: new for new, old in enumerate(sorted(needed))}
-    zero = Step("wide", program.wide_parameters)
-
-    def moved(position: int) -> Step:
-        kind, a, b = step = program.steps[position]
-        if position == start:
-            return zero
-        return step if kind in LEAVES else Step(kind, places[a], places[b])
-
-    return dataclasses.replace(program, steps=tuple(map(moved, places)), outputs=(places[end],))
+    zero = {} if start is None else {start: Step("wide", program.wide_parameters)}
+    return program.only(program.needed(end, known=zero), zero)

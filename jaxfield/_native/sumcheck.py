@@ -14,12 +14,13 @@ import jax.numpy as jnp
 from jaxfield._native import bytecode, challenger, generated, mle, modules, nvrtc, platforms
 from jaxfield._native.call import Operand, Result, call
 from jaxfield._native.elementwise import multiply
+from jaxfield._native.linear_layer import linear_layer
 from jaxfield._native.reductions import sum_over_shards
 from jaxfield._native.sharding import MeshAxes, Split, gather
 from jaxfield.reference import sumcheck as reference
 from jaxfield.reference.challenger import Sponge
 from jaxfield.reference.conversions import to_words
-from jaxfield.reference.elements import Elements, stack
+from jaxfield.reference.elements import Elements, concatenate, stack, where
 from jaxfield.reference.programs import Program
 from jaxfield.reference.sumcheck import Proof, Tables
 
@@ -30,6 +31,7 @@ _SHORTEST_GENERATED = 2  # entries; a single one is not worth a compilation
 # Shorter rows are broadcast in memory, so that the kernel can take them as one long row.
 _SHORTEST_OWN_ROW = 256
 _MOST_LIGHT_STEPS = 16
+_FEWEST_REWRITTEN_STEPS, _MOST_LAYER_INPUTS = 256, 4096
 
 
 def _call(
@@ -117,6 +119,21 @@ first_violation = functools.partial(reference.first_violation, evaluate=evaluate
 verify = functools.partial(reference.verify, evaluate=evaluate, exchange=challenger.exchange)
 
 
+def _with_cheaper_layer(program: Program, captured: Tables, length: int) -> tuple[Program, Tables]:
+    """The linear layer's values at each unit vector and at zero give its weights."""
+    if len(program.steps) < _FEWEST_REWRITTEN_STEPS:
+        return program, captured
+    parts = linear_layer(program)
+    inputs, base = len(parts.layer.wide_columns), program.field.base
+    pays = 16 * inputs <= length and parts.weighted.operations < 0.7 * program.operations
+    if not pays or not 0 < inputs <= _MOST_LAYER_INPUTS:
+        return program, captured
+    units = where(jnp.eye(inputs, inputs + 1, dtype=bool), Elements.full(base, 1), 0)
+    [values] = evaluate([units], captured, program=parts.layer)
+    weights = concatenate([values[:-1] - values[-1], values[-1:]]).astype(program.field)
+    return parts.weighted, [*captured, weights]
+
+
 def _round_operands(program: Program, eq_point: Elements | None) -> list[Operand]:
     point = (
         Elements.full(program.field, 0, (0,))
@@ -173,6 +190,7 @@ def _round_of_shards(
 def round_polynomial(
     tables: Tables, captured: Tables, eq_point: Elements | None, *, program: Program
 ) -> Elements:
+    program, captured = _with_cheaper_layer(program, captured, tables[0].shape[-1])
     return _round(program, _packed(program, captured), reference.as_columns(tables), eq_point)
 
 
@@ -214,6 +232,7 @@ def prove(
     variables, has_eq, field = reference.num_variables(tables), eq_point is not None, program.field
     if not variables:
         return reference.prove(tables, captured, eq_point, sponge, program=program, params=params)
+    program, captured = _with_cheaper_layer(program, captured, tables[0].shape[-1])
     columns = reference.as_columns(tables)
     results: list[Result] = [
         (field, (variables, program.degree + 1 + has_eq)),

@@ -6,7 +6,7 @@ import collections
 import dataclasses
 import functools
 import operator
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax.numpy as jnp
@@ -37,6 +37,10 @@ class Step(NamedTuple):
     a: int
     b: int = 0
 
+    def moved(self, places: Mapping[int, int]) -> Step:
+        """With its operands at their new places."""
+        return self if self.kind in LEAVES else Step(self.kind, places[self.a], places[self.b])
+
 
 @dataclasses.dataclass(frozen=True)
 class Program:
@@ -59,11 +63,33 @@ class Program:
                 wide.append(wide[a] or wide[b])
         return wide
 
+    @property
+    def operations(self) -> int:
+        """The steps that take work. A parameter is read in place."""
+        return sum(step.kind not in ("narrow", "wide") for step in self.steps)
+
     @functools.cached_property
     def uses(self) -> collections.Counter[int]:
         """How often each step is an operand or an output."""
         operands = (x for kind, *both in self.steps if kind not in LEAVES for x in both)
         return collections.Counter([*operands, *self.outputs])
+
+    def needed(self, end: int, known: Container[int]) -> list[int]:
+        """Step `end` and those that it depends on, in order. A `known` step depends on none."""
+        found, pending = set(), [end]
+        while pending:
+            position = pending.pop()
+            kind, *operands = self.steps[position]
+            if position not in found and position not in known and kind not in LEAVES:
+                pending += operands
+            found.add(position)
+        return sorted(found)
+
+    def only(self, positions: Sequence[int], leaves: Mapping[int, Step]) -> Program:
+        """These steps, with some replaced by `leaves`. The last is the output."""
+        places = {old: new for new, old in enumerate(positions)}
+        steps = tuple(leaves.get(old, self.steps[old]).moved(places) for old in positions)
+        return dataclasses.replace(self, steps=steps, outputs=(len(steps) - 1,))
 
     @property
     def column_fields(self) -> list[Field]:
