@@ -20,7 +20,6 @@ CALLS = catalogue.ENTRIES | {
     "where": Entry(lambda x, mask, y: jf.where(mask, x, y), (TABLE, KEYS, ROW)),
     "take": Entry(partial(jf.take, axis=-1), (TABLE, ("u", "n"))),
     "broadcast_to": Entry(lambda x: jf.broadcast_to(x, (2, *x.shape)), (TABLE,)),
-    "poly.reverse_bits": Entry(partial(jf.poly.reverse_bits, bits=20), (KEYS,)),
     "slice": Entry(lambda x: x[..., 1:], (TABLE,)),
     "at.set": Entry(lambda x: x.at[..., 0].set(1), (TABLE,)),
     "coefficients": Entry(jf.FieldArray.coefficients, (TABLE,)),

@@ -146,6 +146,7 @@ ENTRIES = {
     "poly.intt": Entry(partial(poly.intt, shift=3), (TABLE,), True, 2**24),
     "poly.lde": Entry(partial(poly.lde, log_blowup=1, shift=3), (TABLE,), True, 2**23),
     "poly.bit_reverse": Entry(poly.bit_reverse, (TABLE,), True),
+    "poly.reverse_bits": Entry(reference_only(partial(poly.reverse_bits, bits=20)), (KEYS,)),
     "poly.evaluate": Entry(poly.evaluate, (TABLE, SCALAR)),
     "poly.interpolate": Entry(
         lambda ys, **how: poly.interpolate(ys.field.base.arange(ys.shape[-1]), ys, **how),

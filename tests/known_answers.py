@@ -10,6 +10,7 @@ import pytest
 
 import jaxfield as jf
 from tests.oracle import FIELDS, canonical, from_canonical
+from tests.sampling import EXHAUSTIVE
 
 _CASES = json.loads((pathlib.Path(__file__).parent / "data/known_answers.json").read_text())
 FIELD_NAMED = {field.name.lower(): field for field in FIELDS}
@@ -24,7 +25,7 @@ def for_cases(*ops):
     """
     cases = {f"{c['op']}{i}": c for i, c in enumerate(_CASES) if c["op"] in ops}
     assert {case["op"] for case in cases.values()} == set(ops)
-    sample = _sample(cases)
+    sample = cases if EXHAUSTIVE else _sample(cases)
     runs = [
         pytest.param(case, implementation, id=f"{name}-{implementation}")
         for name, case in cases.items()

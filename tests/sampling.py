@@ -2,7 +2,10 @@
 
 XLA takes up to seconds to compile a reference for each field and shape. The references are written
 in the ring operations, which test_elementwise.py checks on every pairing, so a sample is enough.
+JAXFIELD_EXHAUSTIVE=1 gives them every case too.
 """
+
+import os
 
 import pytest
 
@@ -11,6 +14,8 @@ from jaxfield.poseidon2 import PLONKY3_GOLDILOCKS, SP1_KOALABEAR
 from tests.hash_oracle import SETS
 from tests.oracle import FIELDS, PAIRINGS
 
+EXHAUSTIVE = bool(os.environ.get("JAXFIELD_EXHAUSTIVE"))
+
 
 def cases(names, every, sample):
     """Parametrises `names` and `implementation`. With several names, a case is a tuple."""
@@ -18,7 +23,7 @@ def cases(names, every, sample):
     assert all(case in every for case in sample)
     runs = [
         pytest.param(*(case if len(names) > 1 else [case]), how, id=f"{_name(case)}-{how}")
-        for how, own in [("ffi", every), ("reference", sample)]
+        for how, own in [("ffi", every), ("reference", every if EXHAUSTIVE else sample)]
         for case in own
     ]
     return pytest.mark.parametrize([*names, "implementation"], runs, indirect=["implementation"])

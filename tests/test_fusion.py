@@ -4,7 +4,7 @@ import pytest
 import jaxfield as jf
 from jaxfield import Goldilocks, KoalaBear, KoalaBear4
 from tests.constraints import random_function
-from tests.oracle import PRIMES, Exact, assert_same, custom_calls
+from tests.oracle import EXTENSIONS, PRIMES, Exact, assert_same, custom_calls
 
 
 @pytest.mark.parametrize("F", PRIMES, ids=str)
@@ -51,6 +51,20 @@ def test_a_cpu_leaves_light_functions_to_xla(device):
     x = KoalaBear.ones(8)
     assert len(custom_calls(jf.fuse(lambda x: x * x - x), x)) == (device == "cuda")
     assert len(custom_calls(jf.fuse(lambda x: 1 / x), x)) == 1
+
+
+@pytest.mark.parametrize("field", EXTENSIONS, ids=str)
+def test_squares(field, device, rng):
+    def function(x, y):
+        shared = x * y
+        return x * x + y * (y * x) + (x + 1) * y * (x + 1) + shared * x + shared
+
+    x, y = Exact.random(rng, field, 300), Exact.random(rng, field, 300)
+    assert_same(jf.fuse(function)(x.array, y.array), function(x, y))
+
+
+def test_light_functions_of_short_broadcast_rows_are_left_to_xla(device):
+    assert not custom_calls(jf.fuse(lambda x, y: x * y), KoalaBear.ones((9, 8)), KoalaBear.ones(8))
 
 
 def test_it_is_one_call_with_run_time_challenges(device, rng):

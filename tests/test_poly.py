@@ -109,6 +109,31 @@ def test_large_transforms_match_the_cpu(F, rows, bits, gpu, rng):
     assert_gpu_matches_cpu(poly.bit_reverse, x)
 
 
+@pytest.mark.parametrize(
+    ("F", "bits"), [(jf.BabyBear, 25), (jf.BabyBear, 27), (Goldilocks, 26)], ids=str
+)
+def test_long_transforms_in_natural_order(F, bits, gpu, rng):
+    assert_gpu_matches_cpu(poly.ntt, random_array(rng, F, (1 << bits,)))
+
+
+def test_reversed_indices():
+    places = poly.reverse_bits(np.arange(16, dtype=">i8"), 4)
+    np.testing.assert_array_equal(places, order(16).astype(np.uint32), strict=True)
+    assert poly.reverse_bits([2**32 - 2], 32).tolist() == [2**31 - 1]
+    assert jax.jit(lambda i: poly.reverse_bits(i, 2))(5) == 2
+    for outside in (-1, 4, 2**70):
+        with pytest.raises(IndexError, match=f"index {outside} is outside a row of 2\\^2"):
+            poly.reverse_bits([0, outside], 2)
+
+
+def test_barycentric_with_many_rows(pairing, device, rng):
+    coeffs, z = Exact.random(rng, pairing[0], (9, 1, 4)), Exact.random(rng, pairing[1], 2)
+    points = domain(pairing[0], 4, 3)
+    z.values[0] = points[-1].astype(pairing[1]).values
+    values = horner(coeffs[:, :, None], points)
+    assert_same(poly.barycentric(values.array, z.array, 3), horner(coeffs, z))
+
+
 def test_edge_cases(implementation):
     ntt = functools.partial(poly.ntt, implementation=implementation)
     second = [int(ntt(F([0, 1, 0, 0, 0, 0, 0, 0]))[1]) for F in PRIMES]

@@ -20,6 +20,9 @@ INDICES = [
     (0, [True, False, True]),
     (np.array([0, 1]), slice(None), np.array([-4, 3])),
     ([],),
+    (slice(1, 2), [2, 2, 0], slice(-3, 9)),
+    (VALUES[..., 0] % np.uint64(3) == 0,),
+    (True, 1),
 ]
 REARRANGEMENTS = {
     "stack": lambda m, x: m.stack([x, x[::-1]], axis=-1),
@@ -82,7 +85,35 @@ def test_a_concrete_index_out_of_range_raises(index):
             use(index)
 
 
+def test_an_eager_loop_compiles_once(caplog):
+    x = Goldilocks.arange(50)
+
+    def step(i):
+        return x.at[i].set(x[i : i + 3][2]).tolist()[i]
+
+    step(0)
+    with jax.log_compiles():
+        assert [step(i) for i in range(1, 9)] == [*range(3, 11)]
+    assert not caplog.records
+
+
+def test_bad_masks_and_slices():
+    x = KoalaBear.arange(4)
+    with pytest.raises(IndexError, match=r"mask of shape \(3,\) does not match the axes \(4,\)"):
+        x[np.ones(3, bool)]
+    with pytest.raises(TypeError, match="a mask cannot be traced"):
+        jax.jit(lambda x: x[x == 1])(x)
+    with pytest.raises(TypeError, match="a slice bound must be a Python integer, got a traced"):
+        jax.jit(lambda i: x[i:])(1)
+
+
+def test_rolling_by_a_traced_shift():
+    assert jax.jit(jf.roll)(KoalaBear.arange(4), 1).tolist() == [3, 0, 1, 2]
+
+
 def test_a_concrete_jax_index_out_of_range_raises():
+    with pytest.raises(IndexError, match="index 99999 is out of bounds"):
+        KoalaBear.arange(4)[jnp.arange(100000)]
     with pytest.raises(IndexError, match="index 9 is out of bounds for axis 0 of length 4"):
         KoalaBear.arange(4)[jnp.array([1, 9])]
 

@@ -123,6 +123,23 @@ def test_round_polynomials_of_the_reference(device, rng):
         assert_same(function(implementation="ffi"), function(implementation="reference"))
 
 
+@pytest.mark.parametrize("params", SETS[::3], ids=str)
+def test_a_heavy_linear_layer_becomes_weights(params, device, rng):
+    F, EF = params.field, params.field.extension
+    alpha, mix = Exact.random(rng, EF), constraints.random_function(rng, 300, 1)
+
+    def function(a, b, c, alpha):
+        return mix(a, (b + alpha) * c, (a - 3) * b * b * alpha, c * alpha * alpha) * 7 + alpha
+
+    def with_challenge(*columns):
+        return function(*columns, alpha if isinstance(columns[0], Exact) else alpha.array)
+
+    tables = [Exact.random(rng, field, 100) for field in (F, EF, F)]
+    check_proof(with_challenge, tables, params, Exact.random(rng, EF, 7), "ffi")
+    one_round = functools.partial(sumcheck.round_polynomial, with_challenge)
+    assert len(custom_calls(one_round, [table.array for table in tables])) == 2
+
+
 def test_many_separate_tables_and_live_values(device, rng):
     def function(*columns):  # every column is needed both early and late
         total = sum(columns)
@@ -148,6 +165,16 @@ def test_the_rounds_of_poseidon2(device, rng):
         proof,
         sumcheck.prove(constraint, [table], c, eq_point=eq_point, implementation="reference")[1],
     )
+
+
+def test_a_long_wide_trace(device, rng):
+    """The prover rewrites the linear layer, and the verifier runs the function as it is."""
+    table, c = random_array(rng, KoalaBear, (32, 16, 12000)), Challenger(SP1_KOALABEAR)
+    constraint = constraints.poseidon2_constraint(random_array(rng, KoalaBear4, ()))
+    _, proof = sumcheck.prove(constraint, [table], c)
+    claim = proof.round_polynomials[0, 0] + jf.sum(proof.round_polynomials[0])
+    assert sumcheck.verify(constraint, claim, proof, c, num_variables=14)[1]
+    assert_same(proof.evaluations[0], jf.mle.eval_at_point(table, proof.point))
 
 
 def test_a_wrong_witness(implementation, rng):
@@ -216,13 +243,16 @@ def test_large_proofs_match_the_cpu(params, length, gpu, rng):
     )
 
 
-def test_working_memory(device):
-    tables = jax.eval_shape(lambda: [KoalaBear.zeros(2**20)] * 3)
-    prove = jax.jit(lambda tables: sumcheck.prove(zerocheck, tables, Challenger(SP1_KOALABEAR)))
-    after_one_binding = 3 * 2**19 * 16
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_working_memory(is_wide, device):
+    function = constraints.poseidon2_constraint(KoalaBear4(3)) if is_wide else zerocheck
+    shapes = [(32, 16, 2**18)] if is_wide else [2**20] * 3
+    tables = jax.eval_shape(lambda: [KoalaBear.zeros(shape) for shape in shapes])
+    prove = jax.jit(lambda tables: sumcheck.prove(function, tables, Challenger(SP1_KOALABEAR)))
+    after_one_binding = sum(table.size for table in tables) // 2 * 16
     assert (
         prove.lower(tables).compile().memory_analysis().temp_size_in_bytes
-        < 1.51 * after_one_binding
+        <= 1.5 * after_one_binding
     )
 
 

@@ -48,7 +48,7 @@ def fused(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 product, zerocheck = prover(operator.mul), prover(lambda a, b, c: a * b - c)
-WIDE_BITS = 18 - 2 * SHRINK_BITS
+WIDE_BITS = 18 - SHRINK_BITS
 
 CASES = [
     Case("sumcheck_24", product, instance([F, EF], size(24)), 780, ("SP1", 1571)),

@@ -22,7 +22,14 @@ def run(function, types):
 
 
 for name, entry in ENTRIES.items():
-    if name in ("negative", "sort", "argsort", "searchsorted", "run_length_decode"):
+    if name in (
+        "negative",
+        "sort",
+        "argsort",
+        "searchsorted",
+        "run_length_decode",
+        "poly.reverse_bits",
+    ):
         continue  # XLA's own code
     if name == "poly.interpolate":
         continue  # a loop over other kernels, and initcheck reports the counter of XLA's loops
@@ -52,6 +59,8 @@ for function, *types in [
     (lambda x, y, **how: jf.run_length_encode((x, y), **how), (EF, (4097,)), (2, (4097,))),
     (partial(jf.histogram, length=2**16), (2**16, (2**16 + 1,))),
     (partial(jf.histogram, length=2**20), (2**20, (2**15 + 1,))),
+    (jf.mle.fold, (F, (8200,)), (EF, ())),
+    (jf.multiplicities, (F, (1025,)), (F, (2, 4099))),
     (partial(jf.poly.ntt, log_blowup=1, input_order="bit_reversed"), (F, (3, 2**15))),
     (lambda a, b, **how: jf.fuse(long_program, **how)(a, b), (F, (129,)), (EF, (129,))),
     (
