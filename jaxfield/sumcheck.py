@@ -35,7 +35,9 @@ MAX_VARIABLES = 32
 _prove = Operation(reference.prove, native.prove)
 _verify = Operation(reference.verify, native.verify)
 _round_polynomial = Operation(reference.round_polynomial, native.round_polynomial)
-_first_violation = Operation(reference.first_violation, native.first_violation)
+_first_violation = Operation(
+    reference.first_violation, native.first_violation, faster_on=native.first_violation_is_faster_on
+)
 
 
 @jax.tree_util.register_dataclass

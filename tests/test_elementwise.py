@@ -152,6 +152,13 @@ def test_equality_across_an_extension(implementation):
     assert KoalaBear(1) != "1"
 
 
+def test_large_odd_rows_take_the_kernel_on_a_gpu(device):
+    def calls(length):
+        return custom_calls(jf.add, KoalaBear.ones((1025, length)), KoalaBear.ones(length))
+
+    assert (len(calls(1024)), len(calls(1025))) == (0, device == "cuda")
+
+
 def test_bad_operands():
     x = KoalaBear([1, 2])
     with pytest.raises(TypeError, match="cannot mix KoalaBear and BabyBear"):

@@ -16,6 +16,7 @@ from jaxfield.reference.elements import Elements
 from jaxfield.reference.elementwise import COMPARISONS, Windows
 from jaxfield.reference.views import Window
 
+_LARGE = 2**20  # elements; below that, a launch of its own costs more than it saves
 _MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
 
 
@@ -64,7 +65,14 @@ def binary_is_faster_on(x: Any, y: Any, *, name: str, windows: Windows) -> list[
     if windows != (None, None):
         return ["cpu", "cuda"]
     is_heavy = name == "multiply" and len(jax.tree.leaves([x, y])) > 2
-    return ["cpu"] if is_heavy else []
+    return ["cpu"] * is_heavy + ["cuda"] * (isinstance(x, Elements) and _repeats_odd_rows(x, y))
+
+
+def _repeats_odd_rows(x: Elements, y: Elements) -> bool:
+    """On a GPU, XLA's loop over those runs at a third of memory speed."""
+    shape = np.broadcast_shapes(x.shape, y.shape)
+    size = math.prod(shape)
+    return size >= _LARGE and 1 < min(x.size, y.size) < size and shape[-1].bit_count() > 1
 
 
 def binary(x: Any, y: Any, *, name: str, windows: Windows) -> Any:

@@ -114,6 +114,11 @@ def fused_is_faster_on(arrays: Tables, _: Tables, *, program: Program) -> list[s
     return ["cpu"] * is_wide + ["cuda"] * (not any(is_copied))
 
 
+def first_violation_is_faster_on(*_: Tables, program: Program) -> list[str]:
+    """On a GPU, XLA fuses a few operations into the search, and so writes no value."""
+    return ["cpu"] if _is_light(program) else ["cpu", "cuda"]
+
+
 fused = functools.partial(reference.fused, evaluate=evaluate)
 first_violation = functools.partial(reference.first_violation, evaluate=evaluate)
 verify = functools.partial(reference.verify, evaluate=evaluate, exchange=challenger.exchange)

@@ -1,32 +1,54 @@
 """`python -m tests.stress [size] [sanitizers]` runs the checks that need a GPU to themselves."""
 
 import concurrent.futures
-import itertools
 import os
 import pathlib
+import re
 import subprocess
 import sys
 
 from tests.oracle import PRIMES
 
-TOOLS = ["memcheck", "racecheck", "initcheck"]
-SANITIZER = ["compute-sanitizer", "--error-exitcode=1", "--report-api-errors=no", "--print-limit=5"]
-SANITIZER += ["--target-processes=application-only"]  # it crashes on following XLA's ptxas runs
+# Each tool, and the processes that share its calls for one prime.
+TOOLS = {"memcheck": 1, "initcheck": 1, "racecheck": 3}
+SANITIZER = [
+    "compute-sanitizer",
+    "--report-api-errors=no",
+    "--print-limit=0",
+    "--show-backtrace=device",
+    "--target-processes=application-only",  # it crashes when it follows XLA's child processes
+]
+# initcheck takes the zero constants in XLA's own code for unwritten memory, even in plain JAX.
+# A word that a kernel leaves unwritten still shows, when its result is copied to the host.
+READ_BY_XLA = re.compile(r"Uninitialized __global__ memory read.*\n=+ +at (?!.*jf::|generated)")
 
 
-def sanitize(tool, field):
+def sanitize(tool, field, part):
     # XLA's own allocator would hide the ends of buffers, and hand out memory that looks written.
     environment = os.environ | {"XLA_PYTHON_CLIENT_ALLOCATOR": "platform"}
-    program = [sys.executable, "-m", "tests.stress.every_kernel", field.name]
-    command = [*SANITIZER, f"--tool={tool}", f"--prefix={tool} {field}:", *program]
-    status = subprocess.run(command, env=environment).returncode
-    print(f"{tool} {field}: exit status {status}", flush=True)
-    return status
+    program = [
+        sys.executable,
+        "-m",
+        "tests.stress.every_kernel",
+        field.name,
+        str(part),
+        str(TOOLS[tool]),
+    ]
+    command = [*SANITIZER, f"--tool={tool}", *program]
+    run = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
+    summary = re.search(r"SUMMARY: (\d+).*", run.stdout)
+    excused = len(READ_BY_XLA.findall(run.stdout))
+    failed = run.returncode != 0 or not summary or int(summary[1]) != excused
+    if failed:
+        print(*(x for x in re.split(r"\n=+ \n", run.stdout) if not READ_BY_XLA.search(x)), sep="\n")
+    print(tool, field, part, summary and summary[0], f"({excused} in XLA's code)", flush=True)
+    return failed
 
 
 def sanitizers():
-    with concurrent.futures.ThreadPoolExecutor() as pool:
-        return any(list(pool.map(sanitize, *zip(*itertools.product(TOOLS, PRIMES), strict=True))))
+    runs = [(tool, F, part) for tool in TOOLS for F in PRIMES for part in range(TOOLS[tool])]
+    with concurrent.futures.ThreadPoolExecutor(len(runs)) as pool:
+        return any(list(pool.map(lambda run: sanitize(*run), runs)))
 
 
 def size():

@@ -1,6 +1,9 @@
-"""`python -m tests.stress.every_kernel PRIME` launches every CUDA kernel at its tiles' edges."""
+"""`python -m tests.stress.every_kernel PRIME PART PARTS` launches every CUDA kernel at its tiles'
+edges, or that share of them.
+"""
 
 import functools
+import itertools
 import sys
 
 import jax
@@ -12,10 +15,13 @@ from tests.constraints import random_function
 from tests.oracle import random_arguments
 
 F, rng = getattr(jf, sys.argv[1]), np.random.default_rng(0)
-EF = F.extension
+EF, numbers = F.extension, itertools.count()
+part, parts = map(int, sys.argv[2:])
 
 
 def run(function, types):
+    if next(numbers) % parts != part:
+        return
     arguments = random_arguments(rng, types)
     # Reading the results back lets initcheck see any word that was left unwritten.
     jax.device_get(jax.jit(functools.partial(function, implementation="ffi"))(*arguments))
@@ -31,9 +37,7 @@ for name, entry in ENTRIES.items():
         "poly.reverse_bits",
     ):
         continue  # XLA's own code
-    if name == "poly.interpolate":
-        continue  # a loop over other kernels, and initcheck reports the counter of XLA's loops
-    print(F, name, flush=True)
+    print(F, name, file=sys.stderr, flush=True)
     # A second pairing would only compile the same generated kernel for other types.
     other = F if name.startswith(("sumcheck", "fuse")) else EF
     for A, batch, odd, whole in [
