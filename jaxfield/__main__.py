@@ -1,4 +1,4 @@
-"""`python -m jaxfield`: checks the installation by evaluating 100 polynomials in two ways."""
+"""`python -m jaxfield`: checks the installation: kernels must agree with the reference."""
 
 from __future__ import annotations
 
@@ -27,6 +27,17 @@ def _seconds_per_call(function: Callable[[], Any], calls: int) -> float:
     return statistics.median(queue() for _ in range(5))
 
 
+def _fused_function_agrees(x: jf.FieldArray) -> bool:
+    """On a GPU this generates a kernel, which needs the package's headers and NVRTC."""
+    try:
+        fused = jf.fuse(lambda x: x * x + 1, implementation="ffi")(x)
+    except ImportError as error:
+        print(f"jf.fuse and jf.sumcheck were not checked. {error}")
+        return True
+    print("A fused function of the first polynomial")
+    return bool((fused == x * x + 1).all())
+
+
 def main() -> int:
     platform = platforms.default()
     kernels = {"cpu": f"CPU ({modules.SIMD_LEVEL})", "cuda": "CUDA"}
@@ -50,7 +61,7 @@ def main() -> int:
         evaluate = functools.partial(jitted, mle, point, implementation=implementation)
         values.append(evaluate().to_numpy())
         print(f"  {implementation:<9} {_seconds_per_call(evaluate, calls) * 1e6:10.0f} us")
-    agree = np.array_equal(*values)
+    agree = np.array_equal(*values) and _fused_function_agrees(mle[0])
     print("The results agree." if agree else "THE RESULTS DIFFER.")
     return 0 if agree else 1
 

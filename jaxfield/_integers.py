@@ -73,9 +73,14 @@ def extremes(integers: Any) -> tuple[int, ...]:
         return (integers,)
     if isinstance(integers, jax.Array) and integers.size > _MOST_FETCHED:
         with jax.ensure_compile_time_eval():
-            return tuple(map(int, jax.device_get([integers.min(), integers.max()])))
+            integers = _least_and_greatest(integers)
     values = np.asarray(integers)
     return (int(values.min()), int(values.max())) if values.size else ()
+
+
+@jax.jit
+def _least_and_greatest(integers: jax.Array) -> jax.Array:
+    return jnp.stack([integers.min(), integers.max()])
 
 
 def indices_or_minus_one(indices: np.ndarray | jax.Array, length: int) -> np.ndarray | jax.Array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -89,8 +90,16 @@ def stack_if_elements(values: Any) -> Any:
     return jaxfield.stack(values) if any(isinstance(x, Planes) for x in leaves) else values
 
 
+@functools.lru_cache(maxsize=256)
+def _constant(base: Field, value: int, device: Any) -> FieldArray:
+    """Kept on the default `device`, as sending a word to a GPU takes longer than a small call."""
+    return base(value)
+
+
 def _unambiguous_elements(field: Field, values: Any) -> FieldArray:
     base = field.base
+    if type(values) is int and jax.sharding.get_abstract_mesh().empty:
+        return _constant(base, values, jax.default_device.value)
     elements = base(values) if holds_jax_arrays(values) else base_elements(base, values)
     if field.degree > 1 and elements.shape[-1:] == (field.degree,):
         raise TypeError(

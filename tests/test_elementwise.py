@@ -107,6 +107,13 @@ def test_broadcasting_and_integers_on_either_side(field, x64, rng):
     assert_same(result, 2**80 - (a * b - 3))
 
 
+def test_a_cached_constant_outlives_donation():
+    donate = jax.jit(lambda x: x + x, donate_argnums=0)
+    for _ in range(2):
+        for x in (KoalaBear(41), KoalaBear(0) + 41, jf.where(False, KoalaBear(0), 41)):
+            assert int(donate(x)) == 82
+
+
 def test_huge_python_integers():
     assert int(jax.jit(lambda x: x * (P - 1))(Goldilocks(2))) == P - 2
     assert int(Goldilocks(7) ** ((P - 1) // 2)) == P - 1
@@ -152,11 +159,11 @@ def test_equality_across_an_extension(implementation):
     assert KoalaBear(1) != "1"
 
 
-def test_large_odd_rows_take_the_kernel_on_a_gpu(device):
+def test_products_of_large_odd_rows_take_the_kernel_on_a_gpu(device):
     def calls(length):
-        return custom_calls(jf.add, KoalaBear.ones((1025, length)), KoalaBear.ones(length))
+        return custom_calls(jf.multiply, KoalaBear.ones((1025, length)), KoalaBear4.ones(length))
 
-    assert (len(calls(1024)), len(calls(1025))) == (0, device == "cuda")
+    assert (len(calls(1024)), len(calls(1025))) == (device == "cpu", 1)
 
 
 def test_bad_operands():

@@ -74,6 +74,12 @@ def test_it_is_one_call_with_run_time_challenges(device, rng):
     assert len(custom_calls(mapped, alphas.array)) == 1
 
 
+def test_many_short_rows_with_their_own_challenges(device, rng):
+    x, alphas = Exact.random(rng, KoalaBear, (300, 5)), Exact.random(rng, KoalaBear4, 300)
+    mapped = jax.vmap(jf.fuse(lambda x, alpha: (x + alpha) ** 3))
+    assert_same(mapped(x.array, alphas.array), (x + alphas[:, None]) ** 3)
+
+
 def test_bad_functions():
     x = KoalaBear([1, 2])
     for message, function in {

@@ -132,6 +132,9 @@ def test_barycentric_with_many_rows(pairing, device, rng):
     z.values[0] = points[-1].astype(pairing[1]).values
     values = horner(coeffs[:, :, None], points)
     assert_same(poly.barycentric(values.array, z.array, 3), horner(coeffs, z))
+    mapped = jax.vmap(lambda row: poly.barycentric(row, z.array, 3))
+    assert_same(mapped(values.array), horner(coeffs, z))
+    assert not any("ntt" in line for line in custom_calls(mapped, values.array))
 
 
 def test_edge_cases(implementation):

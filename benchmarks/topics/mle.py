@@ -62,6 +62,7 @@ CASES = [
     Case("fix3_100x20", fix_many, with_point(F, 100, N, 3), 235, ("SP1, first variable", 469)),
     Case("eval_odd", evaluate, with_point(F, 77, N + 12345)),
     Case("eval_short_rows", evaluate, with_point(F, size(22), 27)),
+    Case("eval_ext_short_rows", evaluate, with_point(EF, size(20), 26)),
     Case("eval_medium_rows", evaluate, with_point(F, size(18), 300)),
     Case("eval_babybear4", evaluate, with_point(BabyBear4, 23, N - 1)),
     Case("eval_goldilocks", evaluate, with_point(Goldilocks, 50, N)),

@@ -14,20 +14,28 @@ using simd::Word;
 
 // Increments of one bin wait for each other, so a block that has a frequent index takes it out.
 void count_indices(const u32* indices, i64 length, u32* counts, u32 bins) {
-  constexpr int kBlock = 256;
+  constexpr int kBlock = 256, kFewBins = 8;
   for (; length > 0; length -= kBlock, indices += kBlock) {
+    const auto differing = [&](int i, u32 index) {
+      return nonzero_lanes(Word::load(indices + i) ^ Word(index));
+    };
     const u32* rest = indices;
     int left = lesser(length, kBlock);
     u32 others[kBlock + kLanes];
+    if (bins <= kFewBins && left == kBlock) {  // all are frequent
+      for (u32 bin = 0; bin < bins; ++bin) {
+        int unequal = 0;
+        for (int i = 0; i < kBlock; i += kLanes) unequal += std::popcount(differing(i, bin));
+        counts[bin] += kBlock - unequal;
+      }
+      continue;
+    }
     for (int tried = 0; tried < 2 && left == kBlock; ++tried) {
       const u32 frequent = indices[tried];
-      const auto differing = [&](int i) {
-        return nonzero_lanes(Word::load(indices + i) ^ Word(frequent));
-      };
-      if (frequent >= bins || std::popcount(differing(kLanes)) > kLanes * 3 / 4) continue;
+      if (frequent >= bins || std::popcount(differing(kLanes, frequent)) > kLanes * 3 / 4) continue;
       left = 0, rest = others;
       for (int i = 0; i < kBlock; i += kLanes) {
-        const u32 bits = differing(i);
+        const u32 bits = differing(i, frequent);
         store_chosen(others + left, Word::load(indices + i), bits);
         left += std::popcount(bits);
       }

@@ -101,7 +101,9 @@ void launch_dot_segments(Device& device, const SegmentDot& p) {
     return with_team(dot_segments<A, B, 1, Aligned>, 1, lesser(one_step, kMaxTeamBits));
   }
   // Eight steps outweigh the sum across the team, but an aligned team covers at least 64 bytes.
-  const int team_bits = std::clamp(one_step - 3, Aligned ? 2 : 0, 5);
+  // Lone threads rely on the L1 cache to keep their lines, which it does only for one plane.
+  constexpr int kLeastBits = Aligned || A::kWords == 2 ? 2 : A::kWords == 4 ? 3 : 0;
+  const int team_bits = std::clamp(one_step - 3, kLeastBits, 5);
   if (p.members == 1) return with_team(dot_segments<A, B, 1, Aligned>, 1, team_bits);
   with_team(dot_segments<A, B, 2, Aligned>, 2, team_bits);
 }

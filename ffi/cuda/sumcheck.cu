@@ -326,7 +326,8 @@ void run(Device& device, const ListColumns& p) {
 }
 
 void run(Device& device, const Program& program, const Fuse& p) {
-  if (program.generated) {
+  // A generated kernel gives each row blocks of its own, which short rows would leave idle.
+  if (program.generated && (p.rows == 1 || p.columns.length >= kBlock / 2)) {
     const Divisor blocks(ceil_div(p.columns.length, kFusedItems * kBlock));
     return launch_generated(device, program, {p.rows * blocks.value}, p, blocks);
   }

@@ -55,33 +55,28 @@ class _Call:
     attributes: dict[str, np.ndarray]
 
     def batchable(self, *arrays: Any) -> list[Any]:
-        """Under `vmap`, the mapped axis becomes one more batch axis of a single call."""
-        arrays = self._with_equal_batch_ranks(arrays)
-        function = custom_vmap(lambda *arrays: self._shardable(arrays))
-
-        @function.def_vmap
-        def with_mapped_axis(size: int, mapped: list[Any], *arrays: Any) -> tuple[Any, Any]:
-            leading = map(functools.partial(_with_leading_axis, size), arrays, mapped)
-            outputs = self.batchable(*leading)
-            return outputs, jax.tree.map(lambda _: True, outputs)
-
-        return function(*arrays)
+        function = over_whole_batch(lambda *arrays: self._shardable(self._with_few_runs(arrays)))
+        return function(*self._with_equal_batch_ranks(arrays))
 
     def _batch_shapes(self, arrays: Sequence[Any]) -> list[Shape]:
         pairs = zip(map(shape_of, arrays), self.core_ranks, strict=True)
         return [shape[: len(shape) - rank] for shape, rank in pairs]
 
-    def _with_equal_batch_ranks(self, arrays: Sequence[Any]) -> tuple[Any, ...]:
+    def _with_equal_batch_ranks(self, arrays: Sequence[Any]) -> list[Any]:
+        shapes = self._batch_shapes(arrays)
+        rank = max(map(len, shapes))
+        return [
+            _with_batch(x, own, (1,) * (rank - len(own)) + own)
+            for x, own in zip(arrays, shapes, strict=True)
+        ]
+
+    def _with_few_runs(self, arrays: Sequence[Any]) -> tuple[Any, ...]:
         shapes = self._batch_shapes(arrays)
         batch = np.broadcast_shapes(*shapes)
-
-        def aligned(x: Any, own: Shape) -> Any:
-            core, own = shape_of(x)[len(own) :], (1,) * (len(batch) - len(own)) + own
-            if _count_runs(own, batch) > _MAX_BROADCAST_RUNS:
-                own = batch
-            return jax.tree.map(lambda plane: jnp.broadcast_to(plane, own + core), x)
-
-        return tuple(map(aligned, arrays, shapes))
+        return tuple(
+            _with_batch(x, own, batch) if _count_runs(own, batch) > _MAX_BROADCAST_RUNS else x
+            for x, own in zip(arrays, shapes, strict=True)
+        )
 
     def _shardable(self, arrays: Sequence[Any]) -> Sequence[Any]:
         shapes = [shape for _, shape in self.results]
@@ -121,6 +116,25 @@ class _Call:
             if name in modules.PLATFORMS
         }
         return jax.tree.unflatten(structure, platforms.by_platform(branches, *buffers))
+
+
+def over_whole_batch(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Under `vmap`, `function` gets the mapped axis as one more batch axis, in a single call.
+
+    Its arguments have equally many batch axes, which broadcast.
+    """
+    batchable = custom_vmap(function)
+
+    @batchable.def_vmap
+    def with_mapped_axis(size: int, mapped: list[Any], *arrays: Any) -> tuple[Any, Any]:
+        outputs = batchable(*map(functools.partial(_with_leading_axis, size), arrays, mapped))
+        return outputs, jax.tree.map(lambda _: True, outputs)
+
+    return batchable
+
+
+def _with_batch(x: Any, own: Shape, batch: Shape) -> Any:
+    return jax.tree.map(lambda plane: jnp.broadcast_to(plane, batch + plane.shape[len(own) :]), x)
 
 
 def _with_leading_axis(size: int, x: Any, mapped: Any) -> Any:

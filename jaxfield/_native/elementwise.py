@@ -64,15 +64,12 @@ def binary_is_faster_on(x: Any, y: Any, *, name: str, windows: Windows) -> list[
     """Where XLA's own loop runs at memory speed it is better, as it fuses with its neighbours."""
     if windows != (None, None):
         return ["cpu", "cuda"]
-    is_heavy = name == "multiply" and len(jax.tree.leaves([x, y])) > 2
-    return ["cpu"] * is_heavy + ["cuda"] * (isinstance(x, Elements) and _repeats_odd_rows(x, y))
-
-
-def _repeats_odd_rows(x: Elements, y: Elements) -> bool:
-    """On a GPU, XLA's loop over those runs at a third of memory speed."""
+    if name != "multiply" or len(jax.tree.leaves([x, y])) == 2:
+        return []
+    # On a GPU, its products with a repeated row of odd length run at a third of memory speed.
     shape = np.broadcast_shapes(x.shape, y.shape)
-    size = math.prod(shape)
-    return size >= _LARGE and 1 < min(x.size, y.size) < size and shape[-1].bit_count() > 1
+    repeats = 1 < min(x.size, y.size) < math.prod(shape) and shape[-1].bit_count() > 1
+    return ["cpu", "cuda"] if repeats and math.prod(shape) >= _LARGE else ["cpu"]
 
 
 def binary(x: Any, y: Any, *, name: str, windows: Windows) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 
 from jaxfield._native import elementwise, reductions
-from jaxfield._native.call import call
+from jaxfield._native.call import call, over_whole_batch
 from jaxfield._native.mle import fix_last_variables
 from jaxfield._parameters import common_field
 from jaxfield.reference import poly as reference
@@ -60,14 +60,22 @@ def evaluate(coeffs: Elements, z: Elements) -> Elements:
 
 
 def barycentric(evals: Elements, z: Elements, shift: Elements | None) -> Elements:
+    rank = max(evals.ndim - 1, z.ndim)
+    u = z if shift is None else elementwise.multiply(z, elementwise.inverse(shift))
+    return over_whole_batch(_from_subgroup)(
+        evals[(None,) * (rank + 1 - evals.ndim)], u[(None,) * (rank - u.ndim)]
+    )
+
+
+def _from_subgroup(evals: Elements, z: Elements) -> Elements:
     """The weights of one point cost about as much as transforming a few prime-field rows."""
     n = evals.shape[-1]
     if evals.size // n * evals.field.degree > _ROWS_PER_WEIGHTS * z.size:
-        return reference.barycentric(evals, z, shift, using=_KERNELS)
+        return reference.barycentric(evals, z, None, using=_KERNELS)
     bits = n.bit_length() - 1
     root = reference.root_of_unity(evals.field, bits)
     orders = {"input_reversed": False, "output_reversed": False}
-    return evaluate(ntt(evals, shift, bits=bits, root=root, inverse=True, **orders), z)
+    return evaluate(ntt(evals, None, bits=bits, root=root, inverse=True, **orders), z)
 
 
 def fri_fold(

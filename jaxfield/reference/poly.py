@@ -40,8 +40,12 @@ def root_of_unity(field: FieldParameters, bits: int) -> int:
 
 
 def reverse_bits(indices: jax.Array, *, bits: int) -> jax.Array:
-    index = indices.astype(np.uint32)
-    return sum(((index >> k & 1) << (bits - 1 - k) for k in range(bits)), 0 * index)
+    """Swaps the halves of a word, then those of each half, and so on."""
+    x = indices.astype(np.uint32)
+    for width in (16, 8, 4, 2, 1):
+        low_halves = np.uint32((2**32 - 1) // (2**width + 1))
+        x = (x & low_halves) << width | x >> width & low_halves
+    return x >> 32 - bits if bits else 0 * x
 
 
 def reversed_indices(bits: int) -> jax.Array:

@@ -9,8 +9,7 @@ import sys
 
 from tests.oracle import PRIMES
 
-# Each tool, and the processes that share its calls for one prime.
-TOOLS = {"memcheck": 1, "initcheck": 1, "racecheck": 3}
+TOOLS = ["memcheck", "racecheck", "initcheck"]
 SANITIZER = [
     "compute-sanitizer",
     "--report-api-errors=no",
@@ -23,17 +22,10 @@ SANITIZER = [
 READ_BY_XLA = re.compile(r"Uninitialized __global__ memory read.*\n=+ +at (?!.*jf::|generated)")
 
 
-def sanitize(tool, field, part):
+def sanitize(tool, field):
     # XLA's own allocator would hide the ends of buffers, and hand out memory that looks written.
     environment = os.environ | {"XLA_PYTHON_CLIENT_ALLOCATOR": "platform"}
-    program = [
-        sys.executable,
-        "-m",
-        "tests.stress.every_kernel",
-        field.name,
-        str(part),
-        str(TOOLS[tool]),
-    ]
+    program = [sys.executable, "-m", "tests.stress.every_kernel", field.name]
     command = [*SANITIZER, f"--tool={tool}", *program]
     run = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
     summary = re.search(r"SUMMARY: (\d+).*", run.stdout)
@@ -41,12 +33,12 @@ def sanitize(tool, field, part):
     failed = run.returncode != 0 or not summary or int(summary[1]) != excused
     if failed:
         print(*(x for x in re.split(r"\n=+ \n", run.stdout) if not READ_BY_XLA.search(x)), sep="\n")
-    print(tool, field, part, summary and summary[0], f"({excused} in XLA's code)", flush=True)
+    print(tool, field, summary and summary[0], f"({excused} in XLA's code)", flush=True)
     return failed
 
 
 def sanitizers():
-    runs = [(tool, F, part) for tool in TOOLS for F in PRIMES for part in range(TOOLS[tool])]
+    runs = [(tool, field) for tool in TOOLS for field in PRIMES]
     with concurrent.futures.ThreadPoolExecutor(len(runs)) as pool:
         return any(list(pool.map(lambda run: sanitize(*run), runs)))
 

@@ -1,9 +1,6 @@
-"""`python -m tests.stress.every_kernel PRIME PART PARTS` launches every CUDA kernel at its tiles'
-edges, or that share of them.
-"""
+"""`python -m tests.stress.every_kernel PRIME` launches every CUDA kernel at its tiles' edges."""
 
 import functools
-import itertools
 import sys
 
 import jax
@@ -15,13 +12,10 @@ from tests.constraints import random_function
 from tests.oracle import random_arguments
 
 F, rng = getattr(jf, sys.argv[1]), np.random.default_rng(0)
-EF, numbers = F.extension, itertools.count()
-part, parts = map(int, sys.argv[2:])
+EF = F.extension
 
 
 def run(function, types):
-    if next(numbers) % parts != part:
-        return
     arguments = random_arguments(rng, types)
     # Reading the results back lets initcheck see any word that was left unwritten.
     jax.device_get(jax.jit(functools.partial(function, implementation="ffi"))(*arguments))
@@ -46,6 +40,8 @@ for name, entry in ENTRIES.items():
         (F, (2,), 8193, 4096),
         (other, (), 2048, 2**15),
     ]:
+        if name in ("histogram", "multiplicities") and odd > 255:
+            break  # racecheck takes minutes over thousands of increments of one word; see below
         n = whole if entry.power_of_two else odd
         run(entry.function, entry.types(A, EF, batch, min(n, entry.longest or n)))
 
@@ -61,6 +57,8 @@ for function, *types in [
     (lambda x, **how: jf.add(x, jf.View(x, (65, 65), (1, 65)), **how), (F, (65, 65))),
     (partial(jf.run_length_encode, size=2**14), (2, (2**18 + 1,))),
     (lambda x, y, **how: jf.run_length_encode((x, y), **how), (EF, (4097,)), (2, (4097,))),
+    (partial(jf.histogram, length=1000), (1001, (2, 1025))),
+    (partial(jf.histogram, length=8000), (8000, (8193,))),
     (partial(jf.histogram, length=2**16), (2**16, (2**16 + 1,))),
     (partial(jf.histogram, length=2**20), (2**20, (2**15 + 1,))),
     (jf.mle.fold, (F, (8200,)), (EF, ())),
