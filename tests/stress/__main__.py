@@ -1,6 +1,7 @@
-"""`python -m tests.stress [size] [sanitizers]` runs the checks that need a GPU to themselves."""
+"""`python -m tests.stress [size] [memcheck] [racecheck] [initcheck]` needs a GPU to itself."""
 
 import concurrent.futures
+import functools
 import os
 import pathlib
 import re
@@ -9,7 +10,7 @@ import sys
 
 from tests.oracle import PRIMES
 
-TOOLS = ["memcheck", "racecheck", "initcheck"]
+PARTS = 5  # processes for each prime; racecheck's analysis runs on the host
 SANITIZER = [
     "compute-sanitizer",
     "--report-api-errors=no",
@@ -22,25 +23,25 @@ SANITIZER = [
 READ_BY_XLA = re.compile(r"Uninitialized __global__ memory read.*\n=+ +at (?!.*jf::|generated)")
 
 
-def sanitize(tool, field):
+def sanitize_part(tool, field, part):
     # XLA's own allocator would hide the ends of buffers, and hand out memory that looks written.
     environment = os.environ | {"XLA_PYTHON_CLIENT_ALLOCATOR": "platform"}
-    program = [sys.executable, "-m", "tests.stress.every_kernel", field.name]
-    command = [*SANITIZER, f"--tool={tool}", *program]
+    program = [sys.executable, "-m", "tests.stress.every_kernel", tool, field, part, PARTS]
+    command = [*SANITIZER, f"--tool={tool}", *map(str, program)]
     run = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
     summary = re.search(r"SUMMARY: (\d+).*", run.stdout)
     excused = len(READ_BY_XLA.findall(run.stdout))
     failed = run.returncode != 0 or not summary or int(summary[1]) != excused
     if failed:
         print(*(x for x in re.split(r"\n=+ \n", run.stdout) if not READ_BY_XLA.search(x)), sep="\n")
-    print(tool, field, summary and summary[0], f"({excused} in XLA's code)", flush=True)
+    print(tool, field, part, summary and summary[0], f"({excused} in XLA's code)", flush=True)
     return failed
 
 
-def sanitizers():
-    runs = [(tool, field) for tool in TOOLS for field in PRIMES]
+def sanitize(tool):
+    runs = [(field, part) for field in PRIMES for part in range(PARTS)]
     with concurrent.futures.ThreadPoolExecutor(len(runs)) as pool:
-        return any(list(pool.map(lambda run: sanitize(*run), runs)))
+        return any(list(pool.map(lambda run: sanitize_part(tool, *run), runs)))
 
 
 def size():
@@ -50,6 +51,7 @@ def size():
     return subprocess.run(command, env=os.environ | memory).returncode
 
 
-PARTS = {"size": size, "sanitizers": sanitizers}
-failed = [name for name in sys.argv[1:] or PARTS if PARTS[name]()]
+TOOLS = ["memcheck", "racecheck", "initcheck"]
+CHECKS = {"size": size} | {tool: functools.partial(sanitize, tool) for tool in TOOLS}
+failed = [name for name in sys.argv[1:] or CHECKS if CHECKS[name]()]
 sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

@@ -1,6 +1,9 @@
-"""`python -m tests.stress.every_kernel PRIME` launches every CUDA kernel at its tiles' edges."""
+"""`python -m tests.stress.every_kernel TOOL PRIME PART PARTS` makes one share of the calls that
+launch every CUDA kernel at its tiles' edges.
+"""
 
 import functools
+import itertools
 import sys
 
 import jax
@@ -11,41 +14,40 @@ from tests.catalogue import ENTRIES, fresh
 from tests.constraints import random_function
 from tests.oracle import random_arguments
 
-F, rng = getattr(jf, sys.argv[1]), np.random.default_rng(0)
-EF = F.extension
+tool, F, (part, parts) = sys.argv[1], getattr(jf, sys.argv[2]), map(int, sys.argv[3:])
+EF, rng, numbers = F.extension, np.random.default_rng(0), itertools.count()
+long_program, partial = random_function(rng, 300, 4), functools.partial
+XLAS_OWN = {"negative", "sort", "argsort", "searchsorted", "run_length_decode", "poly.reverse_bits"}
+# racecheck follows every shuffle, and the top of a tree has hundreds for each node.
+TALLEST_TREE = 64 if tool == "racecheck" else 2**15
 
 
-def run(function, types):
+def run(name, function, types):
+    if next(numbers) % parts != part:
+        return
+    print(tool, F, part, name, types, file=sys.stderr, flush=True)
     arguments = random_arguments(rng, types)
     # Reading the results back lets initcheck see any word that was left unwritten.
-    jax.device_get(jax.jit(functools.partial(function, implementation="ffi"))(*arguments))
+    jax.device_get(jax.jit(partial(function, implementation="ffi"))(*arguments))
 
 
 for name, entry in ENTRIES.items():
-    if name in (
-        "negative",
-        "sort",
-        "argsort",
-        "searchsorted",
-        "run_length_decode",
-        "poly.reverse_bits",
-    ):
-        continue  # XLA's own code
-    print(F, name, file=sys.stderr, flush=True)
+    if name in XLAS_OWN:
+        continue
     # A second pairing would only compile the same generated kernel for other types.
     other = F if name.startswith(("sumcheck", "fuse")) else EF
+    longest = TALLEST_TREE if name.startswith("merkle") else entry.longest
     for A, batch, odd, whole in [
         (F, (3,), 3, 2),
         (other, (2,), 255, 256),
         (F, (2,), 8193, 4096),
         (other, (), 2048, 2**15),
     ]:
-        if name in ("histogram", "multiplicities") and odd > 255:
-            break  # racecheck takes minutes over thousands of increments of one word; see below
         n = whole if entry.power_of_two else odd
-        run(entry.function, entry.types(A, EF, batch, min(n, entry.longest or n)))
+        if name in ("histogram", "multiplicities") and n > 255:
+            continue  # these have more bins below, which spares racecheck's work on each word
+        run(name, entry.function, entry.types(A, EF, batch, min(n, longest or n)))
 
-long_program, partial = random_function(rng, 300, 4), functools.partial
 for function, *types in [
     (jf.mle.eval_at_point, (F, (9, 2**18)), (EF, (18,))),
     (jf.mle.eval_at_eq, (F, (9, 2**18 - 1)), (EF, (2**18,))),
@@ -72,4 +74,4 @@ for function, *types in [
         (EF, (7,)),
     ),
 ]:
-    run(function, types)
+    run("other shapes", function, types)
