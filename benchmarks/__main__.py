@@ -17,6 +17,7 @@ from benchmarks import timing, topics
 from benchmarks.case import Case, size, words
 
 PYTHON_BOUND = 100  # microseconds; a queue of quicker calls may be measuring their dispatch
+H100_MULTIPLICATIONS_PER_US = 8.3e6  # 32 x 32 -> 64 multiply-adds
 
 # heading, key, format
 COLUMNS = [
@@ -95,6 +96,8 @@ def measure(case: Case, copy_rate: float, with_reference: bool) -> dict[str, Any
         row["vs_reference"] = row["reference_us"] / us
     if "H100" in jax.devices()[0].device_kind:
         row["target_us"] = case.target
+        if case.multiplications:
+            row["share_of_multiplier"] = case.multiplications() / us / H100_MULTIPLICATIONS_PER_US
         if case.peer:
             row |= {"recorded_peer": case.peer, "vs_recorded_peer": case.peer[1] / us}
     for name, prepare in case.live_peers.items():
@@ -110,6 +113,8 @@ def table_line(row: dict[str, Any]) -> str:
     notes = [f"{ratio:.1f}x {name}" for name, ratio in row.get("vs_live_peers", {}).items()]
     if "queued_us" in row:
         notes.append(f"device time; {row['queued_us']:.0f} µs in a queue")
+    if "share_of_multiplier" in row:
+        notes.append(f"{row['share_of_multiplier']:.0%} of the multiply rate")
     notes += ["MISS"] * (row["us"] > (row.get("target_us") or row["us"]))
     return f"| {row['name']} | {' | '.join(cells)} | {', '.join(notes)} |"
 

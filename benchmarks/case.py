@@ -33,6 +33,7 @@ class Case:
     live_peers: dict[str, Callable[..., Callable[[], Any]]] = dataclasses.field(
         default_factory=dict
     )
+    multiplications: Callable[[], int] | None = None  # 32-bit ones, in one call
 
 
 _seeds = np.random.default_rng(0)

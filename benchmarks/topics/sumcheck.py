@@ -9,6 +9,8 @@ from benchmarks.case import SHRINK_BITS, Case, elements, of, size
 from jaxfield import Goldilocks, Goldilocks2, sumcheck
 from jaxfield import KoalaBear as F
 from jaxfield import KoalaBear4 as EF
+from jaxfield._native.linear_layer import linear_layer
+from jaxfield._tracing import Tracer
 from tests.constraints import poseidon2_constraint
 
 SP1, PLONKY3 = jf.poseidon2.SP1_KOALABEAR, jf.poseidon2.PLONKY3_GOLDILOCKS
@@ -43,6 +45,20 @@ def wide(trace: jf.FieldArray, alpha: jf.FieldArray, z: jf.FieldArray, **how: An
     return prover(poseidon2_constraint(alpha))([trace], jf.Challenger(SP1), z, **how)
 
 
+def wide_multiplications() -> int:
+    """In the products that the prover runs, without reductions, binding and the weights."""
+    tracer = Tracer(F, elementwise=False)
+    states = tracer.columns(F.zeros(), (32, 16))
+    program = linear_layer(tracer.finish([poseidon2_constraint(EF(3))(states)])).weighted
+    total = 0
+    for bound in (False, True):  # the first round has as many pairs as all others
+        is_wide = program.wide_steps([bound] * len(program.wide_columns))
+        total += sum(
+            4 ** (is_wide[a] + is_wide[b]) for kind, a, b in program.steps if kind == "multiply"
+        )
+    return total * (program.degree + 1) << WIDE_BITS - 1
+
+
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *inputs, **how: jf.fuse(function, **how)(*inputs)
 
@@ -60,6 +76,7 @@ CASES = [
         "zerocheck_poseidon2",
         wide,
         lambda: (elements(F, 32, 16, 1 << WIDE_BITS), elements(EF), elements(EF, WIDE_BITS)),
+        multiplications=wide_multiplications,
     ),
     Case("zerocheck_odd", zerocheck, instance([F, F, F], size(24) - 12345, True)),
     Case("sumcheck_goldilocks", product, instance([Goldilocks, Goldilocks2], size(24))),

@@ -10,7 +10,7 @@ import sys
 
 from tests.oracle import PRIMES
 
-PARTS = 5  # processes for each prime; racecheck's analysis runs on the host
+PARTS = 5  # processes for each prime, as compiling takes most of the time
 SANITIZER = [
     "compute-sanitizer",
     "--report-api-errors=no",
@@ -26,7 +26,8 @@ READ_BY_XLA = re.compile(r"Uninitialized __global__ memory read.*\n=+ +at (?!.*j
 def sanitize_part(tool, field, part):
     # XLA's own allocator would hide the ends of buffers, and hand out memory that looks written.
     environment = os.environ | {"XLA_PYTHON_CLIENT_ALLOCATOR": "platform"}
-    program = [sys.executable, "-m", "tests.stress.every_kernel", tool, field, part, PARTS]
+    environment["XLA_FLAGS"] = "--xla_gpu_autotune_level=0"  # its trial runs would be checked too
+    program = [sys.executable, "-m", "tests.stress.every_kernel", field, part, PARTS]
     command = [*SANITIZER, f"--tool={tool}", *map(str, program)]
     run = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
     summary = re.search(r"SUMMARY: (\d+).*", run.stdout)

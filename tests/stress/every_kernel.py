@@ -1,4 +1,4 @@
-"""`python -m tests.stress.every_kernel TOOL PRIME PART PARTS` makes one share of the calls that
+"""`python -m tests.stress.every_kernel PRIME PART PARTS` makes one share of the calls that
 launch every CUDA kernel at its tiles' edges.
 """
 
@@ -14,18 +14,16 @@ from tests.catalogue import ENTRIES, fresh
 from tests.constraints import random_function
 from tests.oracle import random_arguments
 
-tool, F, (part, parts) = sys.argv[1], getattr(jf, sys.argv[2]), map(int, sys.argv[3:])
+F, (part, parts) = getattr(jf, sys.argv[1]), map(int, sys.argv[2:])
 EF, rng, numbers = F.extension, np.random.default_rng(0), itertools.count()
 long_program, partial = random_function(rng, 300, 4), functools.partial
 XLAS_OWN = {"negative", "sort", "argsort", "searchsorted", "run_length_decode", "poly.reverse_bits"}
-# racecheck follows every shuffle, and the top of a tree has hundreds for each node.
-TALLEST_TREE = 64 if tool == "racecheck" else 2**15
 
 
 def run(name, function, types):
     if next(numbers) % parts != part:
         return
-    print(tool, F, part, name, types, file=sys.stderr, flush=True)
+    print(F, part, name, types, file=sys.stderr, flush=True)
     arguments = random_arguments(rng, types)
     # Reading the results back lets initcheck see any word that was left unwritten.
     jax.device_get(jax.jit(partial(function, implementation="ffi"))(*arguments))
@@ -36,7 +34,6 @@ for name, entry in ENTRIES.items():
         continue
     # A second pairing would only compile the same generated kernel for other types.
     other = F if name.startswith(("sumcheck", "fuse")) else EF
-    longest = TALLEST_TREE if name.startswith("merkle") else entry.longest
     for A, batch, odd, whole in [
         (F, (3,), 3, 2),
         (other, (2,), 255, 256),
@@ -44,9 +41,7 @@ for name, entry in ENTRIES.items():
         (other, (), 2048, 2**15),
     ]:
         n = whole if entry.power_of_two else odd
-        if name in ("histogram", "multiplicities") and n > 255:
-            continue  # these have more bins below, which spares racecheck's work on each word
-        run(name, entry.function, entry.types(A, EF, batch, min(n, longest or n)))
+        run(name, entry.function, entry.types(A, EF, batch, min(n, entry.longest or n)))
 
 for function, *types in [
     (jf.mle.eval_at_point, (F, (9, 2**18)), (EF, (18,))),
