@@ -21,7 +21,8 @@ class Entry:
 
     The types are A and B, two fields over one prime; F, the prime field; and u, small integers. In
     a shape, "..." is the batch, "n" the length of a row, "v" its number of variables, "rows" the
-    batch's last length, and "r" and "w" the rate and width of the field's Poseidon2.
+    batch's last length, and "r" and "w" the rate and width of the field's Poseidon2. A row is
+    cut to `longest`.
     """
 
     function: Callable
@@ -30,6 +31,7 @@ class Entry:
     longest: int | None = None
 
     def types(self, A, B, batch, n):
+        n = min(n, self.longest or n)
         sizes = {
             "n": (n,),
             "v": (max(n - 1, 0).bit_length(),),

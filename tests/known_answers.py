@@ -3,14 +3,14 @@
 import hashlib
 import json
 import math
+import operator
 import pathlib
 
 import numpy as np
-import pytest
 
 import jaxfield as jf
+from tests import sampling
 from tests.oracle import FIELDS, canonical, from_canonical
-from tests.sampling import EXHAUSTIVE
 
 _CASES = json.loads((pathlib.Path(__file__).parent / "data/known_answers.json").read_text())
 FIELD_NAMED = {field.name.lower(): field for field in FIELDS}
@@ -23,15 +23,9 @@ def for_cases(*ops):
     The kernels get every case. The reference compiles slowly, so it gets each operation's smallest
     case, and enough middle-sized ones to meet each choice of fields and each option.
     """
-    cases = {f"{c['op']}{i}": c for i, c in enumerate(_CASES) if c["op"] in ops}
-    assert {case["op"] for case in cases.values()} == set(ops)
-    sample = cases if EXHAUSTIVE else _sample(cases)
-    runs = [
-        pytest.param(case, implementation, id=f"{name}-{implementation}")
-        for name, case in cases.items()
-        for implementation in ["ffi"] + ["reference"] * (name in sample)
-    ]
-    return pytest.mark.parametrize(("case", "implementation"), runs, indirect=["implementation"])
+    cases = [c | {"name": f"{c['op']}{i}"} for i, c in enumerate(_CASES) if c["op"] in ops]
+    assert {case["op"] for case in cases} == set(ops)
+    return sampling.cases("case", cases, _sample(cases), operator.itemgetter("name"))
 
 
 def _size(case):
@@ -47,15 +41,15 @@ def _traits(case):
 
 def _sample(cases):
     smallest, alike = {}, {}
-    for name in sorted(cases, key=lambda name: _size(cases[name])):
-        smallest.setdefault(cases[name]["op"], name)
-        alike.setdefault(_traits(cases[name]), []).append(name)
-    sample, seen = set(smallest.values()), set()
-    for traits, names in reversed(alike.items()):
+    for case in sorted(cases, key=_size):
+        smallest.setdefault(case["op"], case)
+        alike.setdefault(_traits(case), []).append(case)
+    sample, seen = list(smallest.values()), set()
+    for traits, group in reversed(alike.items()):
         if traits - seen:
-            sample.add(names[len(names) // 2])
+            sample.append(group[len(group) // 2])
             seen |= traits
-    return sample
+    return [case for case in cases if case in sample]
 
 
 def _splitmix64(stream, count):

@@ -17,20 +17,20 @@ from tests.oracle import FIELDS, PAIRINGS
 EXHAUSTIVE = bool(os.environ.get("JAXFIELD_EXHAUSTIVE"))
 
 
-def cases(names, every, sample):
+def _name(case):
+    return "-".join(map(_name, case)) if isinstance(case, tuple) else str(case)
+
+
+def cases(names, every, sample, name_of=_name):
     """Parametrises `names` and `implementation`. With several names, a case is a tuple."""
     names = names.split()
     assert all(case in every for case in sample)
     runs = [
-        pytest.param(*(case if len(names) > 1 else [case]), how, id=f"{_name(case)}-{how}")
+        pytest.param(*(case if len(names) > 1 else [case]), how, id=f"{name_of(case)}-{how}")
         for how, own in [("ffi", every), ("reference", every if EXHAUSTIVE else sample)]
         for case in own
     ]
     return pytest.mark.parametrize([*names, "implementation"], runs, indirect=["implementation"])
-
-
-def _name(case):
-    return "-".join(map(_name, case)) if isinstance(case, tuple) else str(case)
 
 
 # Each prime, and each degree.

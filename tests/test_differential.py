@@ -34,12 +34,9 @@ def draw_length(rng, entry):
     bits = int(rng.integers(1, 13))
     if entry.power_of_two:
         return 1 << bits
-    length = (
-        (1 << bits) + int(rng.integers(-1, 2))
-        if rng.integers(2)
-        else int(rng.integers(1, 1 << bits))
-    )
-    return min(length, entry.longest or length)
+    if rng.integers(2):
+        return (1 << bits) + int(rng.integers(-1, 2))
+    return int(rng.integers(1, 1 << bits))
 
 
 def transformed(rng, function, draw):

@@ -10,6 +10,7 @@ import jaxfield as jf
 from benchmarks.case import SHRINK_BITS, Case, elements, of, size
 from jaxfield import BabyBear, Goldilocks, KoalaBear, KoalaBear4, poly, poseidon2
 from jaxfield.poseidon2 import SP1_KOALABEAR
+from tests.catalogue import ENTRIES
 
 N = size(20)
 to_reversed = partial(poly.ntt, output_order="bit_reversed")
@@ -26,10 +27,6 @@ def encode_and_commit(trace: jf.FieldArray, **how: Any) -> jf.merkle.Tree:
 
 def grind(seed: jf.FieldArray, **how: Any) -> jf.FieldArray:
     return jf.Challenger(SP1_KOALABEAR).observe(seed).grind(20 - SHRINK_BITS, **how)[1]
-
-
-def interpolate(ys: jf.FieldArray, **how: Any) -> jf.FieldArray:
-    return poly.interpolate(ys.field.arange(ys.shape[-1]), ys, **how)
 
 
 def with_challenge(field: jf.Field, *shape: int) -> Callable[[], tuple[Any, ...]]:
@@ -77,6 +74,6 @@ CASES = [
     Case("merkle_plonky3", partial(nodes, poseidon2.PLONKY3_KOALABEAR), of(KoalaBear, 16, N)),
     Case("merkle_babybear", partial(nodes, poseidon2.PLONKY3_BABYBEAR), of(BabyBear, 16, N)),
     Case("merkle_goldilocks", partial(nodes, poseidon2.PLONKY3_GOLDILOCKS), of(Goldilocks, 8, N)),
-    Case("interpolate", interpolate, of(KoalaBear, N // 4, 40)),
+    Case("interpolate", ENTRIES["poly.interpolate"].function, of(KoalaBear, N // 4, 40)),
     Case("grind_20", grind, of(KoalaBear)),
 ]

@@ -52,7 +52,7 @@ def run_sharded(function, arguments, specs, mesh):
 
 def call_of(name, batch, n):
     entry = ENTRIES[name]
-    types = entry.types(KoalaBear, KoalaBear4, batch, min(n, entry.longest or n))
+    types = entry.types(KoalaBear, KoalaBear4, batch, n)
     function = (
         entry.function
         if name == "View"

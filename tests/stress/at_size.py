@@ -91,9 +91,7 @@ def test_a_generated_prover_over_more_than_2_to_the_32_words():
 def test_200_repeats_in_four_threads(name, rng):
     entry = ENTRIES[name]
     n = 2**16 if entry.power_of_two else 2**17 + 3
-    arguments = random_arguments(
-        rng, entry.types(KoalaBear, KoalaBear4, (3,), min(n, entry.longest or n))
-    )
+    arguments = random_arguments(rng, entry.types(KoalaBear, KoalaBear4, (3,), n))
     function = jax.jit(partial(entry.function, implementation="ffi"))
     first = function(*arguments)
 

@@ -41,7 +41,7 @@ for name, entry in ENTRIES.items():
         (other, (), 2048, 2**15),
     ]:
         n = whole if entry.power_of_two else odd
-        run(name, entry.function, entry.types(A, EF, batch, min(n, entry.longest or n)))
+        run(name, entry.function, entry.types(A, EF, batch, n))
 
 for function, *types in [
     (jf.mle.eval_at_point, (F, (9, 2**18)), (EF, (18,))),
