@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxfield._integers import count, extremes, integer, integer_array, plain_array
+from jaxfield._integers import count, integer, integer_array, one_outside, plain_array
 from jaxfield._operands import field_operands, holds_jax_arrays
 from jaxfield._planes import Shape
 from jaxfield.reference import indexing
@@ -82,7 +82,8 @@ def _describe(part: Any, axis: int, lengths: Shape, is_eager: bool) -> list[tupl
         if not part.ndim:
             return [("static", bool(part))]
         return [("operand", False, plain_array(places)) for places in np.nonzero(np.asarray(part))]
-    _check_bounds(part, axis, lengths[0])
+    if (index := one_outside(part, -lengths[0], lengths[0])) is not None:
+        raise IndexError(f"index {index} is out of bounds for axis {axis} of length {lengths[0]}")
     if type(part) is int:
         return [("operand", False, part) if is_eager else ("static", part)]
     return [("operand", part.ndim > 0, plain_array(part))]
@@ -104,12 +105,6 @@ def _is_mask(part: Any) -> bool:
 
 def _axes_taken(part: Any) -> int:
     return 0 if part is None or part is Ellipsis else part.ndim if _is_mask(part) else 1
-
-
-def _check_bounds(part: Any, axis: int, length: int) -> None:
-    for extreme in extremes(part):
-        if not -length <= extreme < length:
-            raise IndexError(f"index {extreme} is out of bounds for axis {axis} of length {length}")
 
 
 @functools.partial(jax.jit, inline=True)

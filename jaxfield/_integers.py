@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -65,22 +67,29 @@ def integer_array(values: Any) -> np.ndarray | jax.Array:
         raise TypeError(f"expected integers: {error}") from None
 
 
-def extremes(integers: Any) -> tuple[int, ...]:
-    """The least and the greatest integer. Nothing if there are none, or if they are traced."""
-    if isinstance(integers, jax.core.Tracer):
-        return ()
-    if type(integers) is int:
-        return (integers,)
-    if isinstance(integers, jax.Array) and integers.size > _MOST_FETCHED:
-        with jax.ensure_compile_time_eval():
-            integers = _least_and_greatest(integers)
-    values = np.asarray(integers)
-    return (int(values.min()), int(values.max())) if values.size else ()
+def summarise(summary: Callable[[Any], Sequence[Any]], integers: Any) -> list[int]:
+    """The numbers that `summary` makes of an array. Nothing if that is empty or traced."""
+    if isinstance(integers, jax.core.Tracer) or not integers.size:
+        return []
+    if not isinstance(integers, jax.Array) or integers.size <= _MOST_FETCHED:
+        return [*map(int, summary(np.asarray(integers)))]
+    with jax.enable_x64(True), jax.ensure_compile_time_eval():
+        return _on_device(summary, integers).tolist()
 
 
-@jax.jit
-def _least_and_greatest(integers: jax.Array) -> jax.Array:
-    return jnp.stack([integers.min(), integers.max()])
+@functools.partial(jax.jit, static_argnums=0)
+def _on_device(summary: Callable[[Any], Sequence[Any]], integers: jax.Array) -> jax.Array:
+    return jnp.stack(summary(integers))
+
+
+def _least_and_greatest(integers: Any) -> Sequence[Any]:
+    return integers.min(), integers.max()
+
+
+def one_outside(integers: Any, start: int, stop: int) -> int | None:
+    """An integer that is not in [start, stop), if there is one. Traced ones are not looked at."""
+    extremes = [integers] if type(integers) is int else summarise(_least_and_greatest, integers)
+    return next((x for x in extremes if not start <= x < stop), None)
 
 
 def indices_or_minus_one(indices: np.ndarray | jax.Array, length: int) -> np.ndarray | jax.Array:
@@ -114,7 +123,6 @@ def narrowed(array: Any, dtype: np.dtype, advice: str = "") -> np.ndarray:
     """Always a copy: JAX may read a host array after the call has returned."""
     if dtype.kind in "iu" and array.dtype != dtype:
         limits = np.iinfo(dtype)
-        for extreme in extremes(array):
-            if not limits.min <= extreme <= limits.max:
-                raise ValueError(f"{extreme} does not fit in {dtype}{advice}")
+        if (misfit := one_outside(array, limits.min, limits.max + 1)) is not None:
+            raise ValueError(f"{misfit} does not fit in {dtype}{advice}")
     return array.astype(dtype)

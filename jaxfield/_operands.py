@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -10,7 +11,7 @@ import numpy as np
 
 import jaxfield
 from jaxfield._dispatch import Operation
-from jaxfield._integers import extremes, integer_array
+from jaxfield._integers import integer_array, one_outside
 from jaxfield._parameters import common_field
 from jaxfield._planes import Planes, Shape
 from jaxfield.reference import conversions
@@ -90,16 +91,29 @@ def stack_if_elements(values: Any) -> Any:
     return jaxfield.stack(values) if any(isinstance(x, Planes) for x in leaves) else values
 
 
-@functools.lru_cache(maxsize=256)
-def _constant(base: Field, value: int, device: Any) -> FieldArray:
-    """Kept on the default `device`, as sending a word to a GPU takes longer than a small call."""
-    return base(value)
+def kept_on_device(make: Callable[..., Any]) -> Callable[..., Any]:
+    """Caches a constant operand, as sending a word to a GPU takes longer than a small call."""
+
+    @functools.lru_cache(maxsize=256)
+    def on(device: Any, *arguments: Any) -> Any:
+        with jax.ensure_compile_time_eval():
+            return make(*arguments)
+
+    def constant(*arguments: Any) -> Any:
+        if jax.sharding.get_abstract_mesh().empty:
+            return on(jax.default_device.value, *arguments)
+        return make(*arguments)
+
+    return constant
+
+
+_constant = kept_on_device(lambda base, value: base(value))
 
 
 def _unambiguous_elements(field: Field, values: Any) -> FieldArray:
     base = field.base
-    if type(values) is int and jax.sharding.get_abstract_mesh().empty:
-        return _constant(base, values, jax.default_device.value)
+    if type(values) is int:
+        return _constant(base, values)
     elements = base(values) if holds_jax_arrays(values) else base_elements(base, values)
     if field.degree > 1 and elements.shape[-1:] == (field.degree,):
         raise TypeError(
@@ -114,12 +128,10 @@ def require_ordered(x: FieldArray, given: Any = None) -> None:
     if x.field.degree > 1:
         raise TypeError(f"{x.field} has no order; only the elements of a prime field compare")
     is_on_host = isinstance(given, (int, np.ndarray, np.generic, list, tuple))
-    if is_on_host and not holds_jax_arrays(given):
-        for extreme in extremes(integer_array(given)):
-            if not 0 <= extreme < x.field.modulus:
-                raise ValueError(
-                    f"an integer compared with {x.field} must be in [0, p), got {extreme}"
-                )
+    if not is_on_host or holds_jax_arrays(given):
+        return
+    if (value := one_outside(integer_array(given), 0, x.field.modulus)) is not None:
+        raise ValueError(f"an integer compared with {x.field} must be in [0, p), got {value}")
 
 
 def broadcastable(a: Shape, b: Shape) -> bool:

@@ -7,7 +7,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from jaxfield._dispatch import Implementation, Operation
 from jaxfield._integers import as_shape, count
@@ -17,9 +16,14 @@ from jaxfield.array import FieldArray
 from jaxfield.fields import Field
 from jaxfield.reference import challenger as reference
 
+# With this many witnesses to expect, the chance that there is none is e^-128.
+_SURELY_ENOUGH_WITNESSES = 128
+
+_start = Operation(reference.start)
 _observe = Operation(reference.observe, native.observe)
 _sample = Operation(reference.sample, native.sample)
 _sample_bits = Operation(reference.sample_bits, native.sample_bits)
+_check_witness = Operation(reference.check_witness, native.check_witness)
 _grind = Operation(reference.grind, native.grind)
 
 
@@ -42,8 +46,7 @@ class Challenger:
 
     def __init__(self, params: Parameters) -> None:
         require_parameters(params)
-        sponge = params.field.zeros(params.width), jnp.zeros(2, np.int32)
-        self.__dict__.update(params=params, sponge=sponge)
+        self.__dict__.update(params=params, sponge=_start(params=params))
 
     def tree_flatten(self) -> tuple[tuple[Any, ...], Parameters]:
         return self.sponge, self.params
@@ -123,11 +126,9 @@ class Challenger:
                 f"a witness is one {self.params.field} element, "
                 f"got {witness.field} of shape {witness.shape}"
             )
-        if self._checked_bits(bits) == 0:
+        if (bits := self._checked_bits(bits)) == 0:
             return self, jnp.array(True)
-        observed = self.observe(witness, implementation=implementation)
-        after, sample = observed.sample_bits(bits, implementation=implementation)
-        return after, sample == 0
+        return self._run(_check_witness, witness, bits=bits, implementation=implementation)
 
     def grind(
         self, bits: int, *, implementation: Implementation = None
@@ -142,10 +143,10 @@ class Challenger:
         >>> int(c.observe(witness).sample_bits(4)[1])
         0
         """
-        if self._checked_bits(bits) == 0:
+        if (bits := self._checked_bits(bits)) == 0:
             return self, self.params.field.zeros()
-        _, witness = self._run(_grind, bits=self._checked_bits(bits), implementation=implementation)
-        after, accepted = self.check_witness(bits, witness, implementation=implementation)
-        if not isinstance(accepted, jax.core.Tracer) and not accepted:
+        after, (witness, accepted) = self._run(_grind, bits=bits, implementation=implementation)
+        may_fail = self.params.field.modulus >> bits < _SURELY_ENOUGH_WITNESSES
+        if may_fail and not isinstance(accepted, jax.core.Tracer) and not accepted:
             raise ValueError(f"no {self.params.field} element is a witness for {bits} bits")
         return after, witness

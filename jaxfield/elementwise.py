@@ -6,6 +6,7 @@ On plain arrays the functions match `jax.numpy`, and float32 has a kernel.
 
 from __future__ import annotations
 
+import functools
 import operator
 from typing import Any
 
@@ -13,12 +14,19 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxfield._dispatch import Implementation, Operation, only_on_cpu
+from jaxfield._dispatch import Implementation, Operation, check_implementation, only_on_cpu
 from jaxfield._integers import integer_array, plain_array
 from jaxfield._native import elementwise as native
-from jaxfield._operands import field_operands, require_broadcast, require_ordered, stack_if_elements
+from jaxfield._operands import (
+    field_operands,
+    kept_on_device,
+    require_broadcast,
+    require_ordered,
+    stack_if_elements,
+)
 from jaxfield._tracing import traceable
 from jaxfield.array import FieldArray
+from jaxfield.fields import Field
 from jaxfield.reference import elementwise as reference
 from jaxfield.reference.conversions import to_limbs
 from jaxfield.reference.elements import Elements
@@ -133,9 +141,20 @@ def divide(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
     a, b, windows = _unwrap(x, y)
     if not isinstance(a, FieldArray) and not isinstance(b, FieldArray):
         return _binary("divide", x, y, implementation)
-    _, divisors = field_operands(a, b)
-    inverses = inverse(reference.read(divisors, windows[1]), implementation=implementation)
-    return multiply(x, inverses, implementation=implementation)
+    a, b = field_operands(a, b)
+    _check_shapes(a, b, windows)
+    check_implementation(implementation)
+    return _quotient(a, b, windows, implementation)
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3), inline=True)
+def _quotient(
+    x: FieldArray, y: FieldArray, windows: Windows, implementation: Implementation
+) -> FieldArray:
+    inverses = _inverse(reference.read(y, windows[1]), implementation=implementation)
+    return _binary_operation(
+        x, inverses, name="multiply", windows=(windows[0], None), implementation=implementation
+    )
 
 
 @traceable(operator.pow, 2)
@@ -154,16 +173,19 @@ def power(x: Any, y: Any, *, implementation: Implementation = None) -> Any:
     _check_shapes(base, exponents, windows)
     how = {"implementation": implementation}
     on_host = isinstance(exponents, np.ndarray)
-    if (exponents < 0).any() if on_host else exponents.dtype.kind == "i":
+    if exponents.min(initial=0) < 0 if on_host else exponents.dtype.kind == "i":
         base, exponents = reference.read(base, windows[0]), reference.read(exponents, windows[1])
         inverses, windows = inverse(base, **how), (None, None)
         base = where(exponents < 0, inverses, base) if exponents.ndim or not on_host else inverses
     if isinstance(exponents, jax.Array):
         bits = 8 * exponents.dtype.itemsize
         return _power(base, _magnitudes(exponents), bits=bits, windows=windows, **how)
-    if not exponents.ndim and not windows[1] and abs(int(exponents)) <= _LARGEST_UNROLLED_EXPONENT:
-        return _small_power(base, exponent=abs(int(exponents)), window=windows[0], **how)
-    words, bits = _reduced_magnitudes(exponents, base.field.order - 1)
+    if exponents.ndim or windows[1]:
+        words, bits = _reduced_magnitudes(exponents, base.field.order - 1)
+    elif (magnitude := abs(int(exponents))) <= _LARGEST_UNROLLED_EXPONENT:
+        return _small_power(base, exponent=magnitude, window=windows[0], **how)
+    else:
+        words, bits = _reduced_magnitude(magnitude, base.field)
     return _power(base, words, bits=bits, windows=windows, **how)
 
 
@@ -184,6 +206,12 @@ def _reduced_magnitudes(exponents: np.ndarray, period: int) -> tuple[tuple[np.nd
     bits = int(flat.max(initial=1)).bit_length()
     words = (flat >> shift & 2**32 - 1 for shift in range(0, bits, 32))
     return tuple(word.astype(np.uint32).reshape(exponents.shape) for word in words), bits
+
+
+@kept_on_device
+def _reduced_magnitude(exponent: int, field: Field) -> tuple[tuple[jax.Array, ...], int]:
+    words, bits = _reduced_magnitudes(np.array(exponent, object), field.order - 1)
+    return tuple(map(jnp.asarray, words)), bits
 
 
 def minimum(x: Any, y: Any, *, implementation: Implementation = None) -> Any:

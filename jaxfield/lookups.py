@@ -73,6 +73,8 @@ def _comparable(a: Any, b: Any) -> list[tuple[Any, Any]]:
         field = common_field(a.field, b.field)
         return [(a.astype(field), b.astype(field))]
     a, b = as_column(a), as_column(b)
+    if a.dtype == b.dtype and a.dtype.itemsize >= 4:
+        return [(a, b)]
     dtype = np.result_type(
         a.dtype, b.dtype, np.int32 if "i" in a.dtype.kind + b.dtype.kind else np.uint32
     )

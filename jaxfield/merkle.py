@@ -9,7 +9,13 @@ import jax
 
 from jaxfield import poseidon2
 from jaxfield._dispatch import Implementation, Operation
-from jaxfield._integers import as_shape, exact_log2, extremes, indices_or_minus_one, integer_array
+from jaxfield._integers import (
+    as_shape,
+    exact_log2,
+    indices_or_minus_one,
+    integer_array,
+    one_outside,
+)
 from jaxfield._native import merkle as native
 from jaxfield._poseidon2_parameters import Parameters, elements_for, lanes_for, require_parameters
 from jaxfield.array import FieldArray
@@ -113,9 +119,8 @@ def open(tree: Tree, indices: Any) -> Opening:
     if not isinstance(tree, Tree):
         raise TypeError(f"expected the Tree that commit returns, got {type(tree).__name__}")
     indices, height = integer_array(indices), tree.shape[1]
-    for extreme in extremes(indices):
-        if not 0 <= extreme < height:
-            raise IndexError(f"row {extreme} is outside a tree of height {height}")
+    if (row := one_outside(indices, 0, height)) is not None:
+        raise IndexError(f"row {row} is outside a tree of height {height}")
     return Opening(*_open(tree.columns, tree.nodes, indices_or_minus_one(indices, height)))
 
 

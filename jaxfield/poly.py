@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from jaxfield._dispatch import Implementation, Operation
-from jaxfield._integers import count, exact_log2, extremes, integer_array, plain_array
+from jaxfield._integers import count, exact_log2, integer_array, one_outside, plain_array
 from jaxfield._native import poly as native
 from jaxfield._operands import field_operands, require_broadcast, stack_if_elements
 from jaxfield.array import FieldArray
@@ -36,6 +36,7 @@ Order = Literal["natural", "bit_reversed"]
 MAX_INTERPOLATION_POINTS = 4096
 
 _ntt = Operation(reference.ntt, native.ntt)
+_lde = Operation(reference.lde, native.lde)
 _bit_reverse = Operation(reference.bit_reverse, native.bit_reverse, fits=native.is_words)
 _reverse_bits = Operation(reference.reverse_bits)
 _evaluate = Operation(reference.evaluate, native.evaluate)
@@ -177,13 +178,11 @@ def lde(
     KoalaBear([7, 3])
     """
     [evals] = field_operands(evals)
-    _domain_bits(evals, log_blowup)
-    coeffs = intt(evals, implementation=implementation)
-    return ntt(
-        coeffs,
-        log_blowup=log_blowup,
-        shift=shift,
-        output_order=output_order,
+    return _lde(
+        evals,
+        _shift(evals.field, shift),
+        bits=_domain_bits(evals, log_blowup),
+        output_reversed=_is_reversed(output_order),
         implementation=implementation,
     )
 
@@ -209,10 +208,10 @@ def reverse_bits(indices: Any, bits: int) -> jax.Array:
     [4, 6, 3]
     """
     indices, bits = integer_array(indices), count("bits", bits, 32)
-    for extreme in extremes(indices):
-        if not 0 <= extreme < 1 << bits:
-            raise IndexError(f"index {extreme} is outside a row of 2^{bits}")
-    return _reverse_bits(indices.astype(np.uint32), bits=bits)
+    if (index := one_outside(indices, 0, 1 << bits)) is not None:
+        raise IndexError(f"index {index} is outside a row of 2^{bits}")
+    words = indices if isinstance(indices, jax.Array) else indices.astype(np.uint32)
+    return _reverse_bits(words, bits=bits)
 
 
 def evaluate(coeffs: Any, z: Any, *, implementation: Implementation = None) -> FieldArray:

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 
 from jaxfield._dispatch import Implementation, Operation
-from jaxfield._integers import count, extremes, integer_array, plain_array
+from jaxfield._integers import count, integer_array, one_outside, plain_array, summarise
 from jaxfield._keys import MAX_COUNT, as_keys, fits_kernel
 from jaxfield._native import runs as native
 from jaxfield._planes import shape_of
@@ -35,7 +35,7 @@ def run_length_encode(
     length = shape_of(keys)[-1]
     size = length if size is None else count("size", size, MAX_COUNT)
     values, counts, num_runs = _encode(keys, size=size, implementation=implementation)
-    if size < length and (most := max(extremes(num_runs), default=0)) > size:
+    if size < length and (most := one_outside(num_runs, 0, size + 1)):
         raise ValueError(f"there are {most} runs, which do not fit in size={size}")
     return values, counts, num_runs
 
@@ -53,12 +53,15 @@ def run_length_decode(values: Any, counts: Any, size: int) -> Any:
     size = count("size", size, MAX_COUNT)
     if counts.shape != shape_of(keys):
         raise ValueError(f"counts must have the values' shape {shape_of(keys)}, got {counts.shape}")
-    least, total = extremes(counts) or (0, 0)
-    if least < 0:
-        raise ValueError(f"a count cannot be negative, got {least}")
-    if 0 < total <= size:  # so the sums fit in 64 bits
-        with jax.enable_x64(True), jax.ensure_compile_time_eval():
-            total = max(extremes(counts.sum(-1, np.int64)))
+    total = one_outside(counts, 0, size + 1)
+    if total is None:  # so the sums fit in 64 bits
+        [total] = summarise(_greatest_sum, counts) or [0]
+    if total < 0:
+        raise ValueError(f"a count cannot be negative, got {total}")
     if total > size:
         raise ValueError(f"the counts reach {total}, which does not fit in size={size}")
     return _decode(keys, plain_array(counts), size=size)
+
+
+def _greatest_sum(counts: Any) -> list[Any]:
+    return [counts.sum(-1, np.int64).max()]

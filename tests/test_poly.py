@@ -127,9 +127,9 @@ def test_reversed_indices():
 
 
 def test_barycentric_with_many_rows(pairing, device, rng):
-    coeffs, z = Exact.random(rng, pairing[0], (9, 1, 4)), Exact.random(rng, pairing[1], 2)
+    coeffs, z = Exact.random(rng, pairing[0], (70, 1, 4)), Exact.random(rng, pairing[1], 3)
     points = domain(pairing[0], 4, 3)
-    z.values[0] = points[-1].astype(pairing[1]).values
+    z.values[0], z.values[1] = points[-1].astype(pairing[1]).values, 0
     values = horner(coeffs[:, :, None], points)
     assert_same(poly.barycentric(values.array, z.array, 3), horner(coeffs, z))
     mapped = jax.vmap(lambda row: poly.barycentric(row, z.array, 3))
@@ -157,7 +157,7 @@ def test_mapped_shifts_share_one_table(bits, device, rng):
         assert sum("jaxfield_ntt" in line for line in custom_calls(mapped, shifts)) == 1
 
 
-@pytest.mark.parametrize("bits", [0, 1, 3, 7, 8, 13, 17])
+@pytest.mark.parametrize("bits", [*range(9), 13, 17])
 def test_bit_reverse(bits, implementation, rng):
     x = random_array(rng, Goldilocks, (3, 1 << bits))
     result = poly.bit_reverse(x, implementation=implementation)
@@ -181,7 +181,7 @@ def test_evaluation(pairing, implementation, rng):
 def test_barycentric_and_interpolation(fields, n, implementation, rng):
     coeffs, z = Exact.random(rng, fields[0], (2, n)), Exact.random(rng, fields[1], (3, 1))
     points = domain(fields[0], n, 3)
-    z.values[0] = points[-1].astype(fields[1]).values
+    z.values[0], z.values[1] = points[-1].astype(fields[1]).values, 0
     values = horner(coeffs[:, None], points)
     result = poly.barycentric(values.array, z.array, 3, implementation=implementation)
     assert_same(result, horner(coeffs, z))

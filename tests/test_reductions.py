@@ -105,11 +105,19 @@ def test_prod(field, implementation, rng):
 @sampling.fields
 def test_powers(field, implementation, rng):
     x = Exact.random(rng, field, 2)
-    for n in (0, 1, 11) + (2, 128, 129, 1025) * (implementation == "ffi"):
+    for n in (0, 1, 11) + (2, 256, 257, 1025) * (implementation == "ffi"):
         powers = Exact.of(jf.powers(x.array, n, implementation=implementation))
         assert powers.shape == (2, n)
         assert_same(powers[:, :1].array, field.ones((2, min(n, 1))))
         assert_same(powers[:, 1:].array, powers[:, :-1] * x[:, None])
+
+
+@pytest.mark.parametrize("rows, n", [(4001, 1), (333, 19), (130, 53)])
+def test_powers_of_many_elements(field, rows, n, device, rng):
+    x = Exact.random(rng, field, rows)
+    powers = jf.powers(x.array, n, implementation="ffi")
+    assert_same(powers[:, 0], field.ones(rows))
+    assert_same(powers[:, 1:], Exact.of(powers)[:, :-1] * x[:, None])
 
 
 @pytest.mark.parametrize(

@@ -153,6 +153,27 @@ void reverse_squares(const u32* in, u32* out, int bits, i64 begin, i64 end) {
   }
 }
 
+// An index is (vector, lane). Each part is reversed by itself, and a transpose swaps the two.
+template <int Bits>
+void reverse_short_rows(const u32* in, u32* out, i64 begin, i64 end) {
+  constexpr int kLowBits = lesser(Bits, kLaneBits), kVectors = 1 << (Bits - kLowBits);
+  constexpr auto reversed_lane = [](int i) {
+    return (i >> kLowBits << kLowBits) + reverse_bits(i % (1 << kLowBits), kLowBits);
+  };
+  for (i64 start = begin; start < end; start += kVectors * kLanes) {
+    Word row[kVectors];
+    JF_UNROLL
+    for (int j = 0; j < kVectors; ++j) {
+      const Word x =
+          Word::load(in + start + reverse_bits(j, Bits - kLowBits) * kLanes, end - start);
+      row[j] = simd::shuffle<reversed_lane>(x.v, x.v);
+    }
+    simd::transpose_square<1>(row);
+    JF_UNROLL
+    for (int j = 0; j < kVectors; ++j) row[j].store(out + start + j * kLanes, end - start);
+  }
+}
+
 }  // namespace
 
 // The input may be the output.
@@ -173,13 +194,11 @@ void run(Device& device, const BitReverse& p) {
                     });
       continue;
     }
-    parallel_for(device, p.rows, 1 << bits, [=](i64 begin, i64 end) {
-      u32 sources[kLanes * kLanes], row[kLanes * kLanes];
-      for (int i = 0; i < 1 << bits; ++i) sources[i] = reverse_bits(i, bits);
-      for (i64 start = begin << bits; start < end << bits; start += 1 << bits) {
-        for (int i = 0; i < 1 << bits; ++i) row[i] = in[start + sources[i]];
-        for (int i = 0; i < 1 << bits; ++i) out[start + i] = row[i];
-      }
+    for_each_index<2 * kLaneBits>([&]<int Bits>(Index<Bits>) {
+      if (Bits != bits) return;
+      parallel_for(device, p.rows, 1 << Bits, [=](i64 begin, i64 end) {
+        reverse_short_rows<Bits>(in, out, begin << Bits, end << Bits);
+      });
     });
   }
 }

@@ -2,6 +2,7 @@
 
 #include "cpu/packed.h"
 #include "cpu/parallel.h"
+#include "cpu/transposes.h"
 #include "field/accumulator.h"
 
 namespace jf {
@@ -135,6 +136,27 @@ void run(Device& device, const ColumnDot& p) {
                                                             tile * kTileColumns);
                     }
                   });
+  });
+}
+
+// Each lane has a row.
+void run(Device& device, const ShortPowers& p) {
+  with_field(p.field, [&]<class E>(E) {
+    const i64 length = p.out.length;
+    parallel_for(device, p.rows, length * E::kWords, [=](i64 begin, i64 end) {
+      u32 columns[E::kWords][ShortPowers::kMaxLength * kLanes];
+      for (i64 row = begin; row < end; row += kLanes) {
+        const auto x = load<Packed<E>>(p.x, row, end - row);
+        auto entry = Packed<E>::one();
+        for (int i = 0; i < length; ++i, entry = entry * x) {
+          for (int w = 0; w < E::kWords; ++w) entry.word(w).store(columns[w] + i * kLanes);
+        }
+        for (int w = 0; w < E::kWords; ++w) {
+          transpose_tile({columns[w], p.out.plane[w] + row * length, length,
+                          lesser(end - row, kLanes), 1, kLanes, length});
+        }
+      }
+    });
   });
 }
 

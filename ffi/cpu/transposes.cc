@@ -29,8 +29,11 @@ JF_INLINE void transpose_square_at(const TransposedTile& t, i64 r, i64 c, bool s
   JF_UNROLL
   for (int i = 0; i < kSide; ++i) {
     if (i >= columns) break;
-    streams&& rows >= kSide ? square[i].stream(out + i * t.out_pitch)
-                            : square[i].store(out + i * t.out_pitch, rows * Width);
+    if (streams && rows >= kSide) {
+      square[i].stream(out + i * t.out_pitch);
+    } else {
+      square[i].store(out + i * t.out_pitch, rows * Width);
+    }
   }
 }
 
@@ -44,9 +47,11 @@ void transpose_in_registers(const TransposedTile tile) {
   for (i64 outer = 0; outer < (along_input ? tile.rows : tile.columns); outer += kSide) {
     for (i64 inner = 0; inner < (along_input ? tile.columns : tile.rows); inner += kSide) {
       const i64 r = along_input ? outer : inner, c = along_input ? inner : outer;
-      r + kSide <= tile.rows&& c + kSide <= tile.columns
-          ? transpose_square_at<Width, true>(tile, r, c, streams)
-          : transpose_square_at<Width, false>(tile, r, c, streams);
+      if (r + kSide <= tile.rows && c + kSide <= tile.columns) {
+        transpose_square_at<Width, true>(tile, r, c, streams);
+      } else {
+        transpose_square_at<Width, false>(tile, r, c, streams);
+      }
     }
   }
   if (streams) simd::end_streaming();

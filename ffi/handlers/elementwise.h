@@ -179,18 +179,18 @@ JF_INLINE auto apply(const Binary& p, const Element<Prime, Degree, Word>& a, con
   if constexpr (Op == Operation::kLess) return mask_below(a, b);
   if constexpr (Op == Operation::kLessEqual) return mask_below(b, a) ^ Word(~0u);
   if constexpr (Op == Operation::kPower) {
-    A result = A::one(), factor = a;
-    B exponent = b;
-    for (int left = p.exponent_bits; left > 0; left -= 32) {
-      Word word = exponent.word(0);
+    const auto mask_of_bit = [&](int bit) {
+      Word word = b.word(0);
       JF_UNROLL
-      for (int w = 1; w < B::kWords; ++w) exponent.words[w - 1] = exponent.words[w];
-      JF_NO_UNROLL
-      for (int bits = lesser(left, 32); bits > 0;
-           --bits, word = word >> 1, factor = square(factor)) {
-        const Word is_set = Word(0u) - (word & Word(1u));
-        if (nonzero_lanes(is_set)) result = select(is_set, result * factor, result);
-      }
+      for (int w = 1; w < B::kWords; ++w) word = bit / 32 == w ? b.word(w) : word;
+      return Word(0u) - (word >> bit % 32 & Word(1u));
+    };
+    A result = select(mask_of_bit(greater(p.exponent_bits - 1, 0)), a, A::one());
+    JF_NO_UNROLL
+    for (int bit = p.exponent_bits - 2; bit >= 0; --bit) {
+      result = square(result);
+      const Word is_set = mask_of_bit(bit);
+      if (nonzero_lanes(is_set)) result = select(is_set, result * a, result);
     }
     return result;
   }

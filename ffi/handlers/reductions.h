@@ -64,4 +64,14 @@ struct ColumnDot {
 };
 void run(Device&, const ColumnDot&);
 
+// out[row, i] = x[row]^i, for many short rows.
+struct ShortPowers {
+  static constexpr int kMaxLength = 256;
+  FieldId field;
+  Planes x;
+  Rows out;
+  i64 rows;
+};
+void run(Device&, const ShortPowers&);
+
 }  // namespace jf

@@ -38,11 +38,15 @@ def exchange(
 observe = functools.partial(reference.observe, exchange=exchange)
 sample = functools.partial(reference.sample, exchange=exchange)
 sample_bits = functools.partial(reference.sample_bits, exchange=exchange)
+check_witness = functools.partial(reference.check_witness, exchange=exchange)
 
 
-def grind(sponge: Sponge, *, bits: int, params: Parameters) -> tuple[Sponge, Elements]:
+def _find_witness(sponge: Sponge, bits: int, params: Parameters) -> Elements:
     result = np.dtype(np.uint32), (2,)
     [words] = call(
         "challenger_grind", sponge_operands(sponge), [result], set=params.number, bits=bits
     )
-    return sponge, from_limbs(words, field=params.field, signed=False)
+    return from_limbs(words, field=params.field, signed=False)
+
+
+grind = functools.partial(reference.grind, find_witness=_find_witness, exchange=exchange)

@@ -15,7 +15,8 @@ from jaxfield._parameters import common_field
 from jaxfield.reference import poly as reference
 from jaxfield.reference.elements import Elements
 
-_ROWS_PER_WEIGHTS = 4
+# A point's barycentric weights cost about as much as this many NTT layers of one plane.
+_LAYERS_PER_WEIGHTS = 64
 _KERNELS = reference.Toolkit(
     elementwise.multiply,
     elementwise.inverse,
@@ -41,6 +42,9 @@ def ntt(
     )[0]
 
 
+lde = functools.partial(reference.lde, ntt=ntt)
+
+
 def is_words(x: Any) -> bool:
     return isinstance(x, Elements) or x.dtype.itemsize == 4
 
@@ -59,23 +63,20 @@ def evaluate(coeffs: Elements, z: Elements) -> Elements:
     return fix_last_variables(coeffs, squares, monomial=True)[..., 0]
 
 
-def barycentric(evals: Elements, z: Elements, shift: Elements | None) -> Elements:
+def _from_subgroup(evals: Elements, z: Elements) -> Elements:
+    def by_cheaper_way(evals: Elements, z: Elements) -> Elements:
+        n = evals.shape[-1]
+        if evals.size // n * evals.field.words * n.bit_length() > _LAYERS_PER_WEIGHTS * z.size:
+            return reference.from_subgroup(evals, z, using=_KERNELS)
+        return evaluate(reference.coefficients(evals, ntt=ntt), z)
+
     rank = max(evals.ndim - 1, z.ndim)
-    u = z if shift is None else elementwise.multiply(z, elementwise.inverse(shift))
-    return over_whole_batch(_from_subgroup)(
-        evals[(None,) * (rank + 1 - evals.ndim)], u[(None,) * (rank - u.ndim)]
+    return over_whole_batch(by_cheaper_way)(
+        evals[(None,) * (rank + 1 - evals.ndim)], z[(None,) * (rank - z.ndim)]
     )
 
 
-def _from_subgroup(evals: Elements, z: Elements) -> Elements:
-    """The weights of one point cost about as much as transforming a few prime-field rows."""
-    n = evals.shape[-1]
-    if evals.size // n * evals.field.degree > _ROWS_PER_WEIGHTS * z.size:
-        return reference.barycentric(evals, z, None, using=_KERNELS)
-    bits = n.bit_length() - 1
-    root = reference.root_of_unity(evals.field, bits)
-    orders = {"input_reversed": False, "output_reversed": False}
-    return evaluate(ntt(evals, None, bits=bits, root=root, inverse=True, **orders), z)
+barycentric = functools.partial(reference.barycentric, using=_KERNELS, from_subgroup=_from_subgroup)
 
 
 def fri_fold(

@@ -10,12 +10,11 @@ from jax import lax
 
 from jaxfield._native.call import call
 from jaxfield._native.elementwise import to_powers
-from jaxfield._native.scans import scan
 from jaxfield._native.sharding import MeshAxes, Split, gather
 from jaxfield._parameters import common_field
 from jaxfield.reference.elements import Elements
 
-_LONGEST_SCANNED_POWERS = 128
+_LONGEST_SHORT_POWERS = 256  # ShortPowers::kMaxLength
 
 
 def sum_over_shards(x: Elements, mesh_axes: MeshAxes) -> Elements:
@@ -66,9 +65,8 @@ def prod(x: Elements, *, axes: tuple[int, ...]) -> Elements:
 
 
 def powers(x: Elements, *, count: int) -> Elements:
-    if count <= _LONGEST_SCANNED_POWERS:  # the two tables would cost more than they save
-        rows = x[..., None].broadcast_to((*x.shape, count))
-        return scan(rows, axis=x.ndim, product=True, exclusive=True, reverse=False)
+    if count <= _LONGEST_SHORT_POWERS:  # the two tables would cost more than they save
+        return call("short_powers", [(x, 0)], [(x.field, (count,))])[0]
     bits = (count - 1).bit_length()
     low_bits = (bits + 1) // 2
     low = to_powers(x, lax.iota(np.uint32, 1 << low_bits), low_bits)

@@ -28,6 +28,10 @@ Exchange = Callable[["Sponge", Elements, int, "Parameters"], tuple[Sponge, Eleme
 _GRINDING_BATCH = 1024
 
 
+def start(*, params: Parameters) -> Sponge:
+    return Elements.full(params.field, 0, (params.width,)), jnp.zeros(2, np.int32)
+
+
 def _duplex(state: Elements, inputs: jax.Array, params: Parameters) -> Elements:
     if params.absorbs_length:
         lane = jnp.arange(params.width)
@@ -91,8 +95,20 @@ def sample_bits(
     return sponge, _low_bits(samples, bits)
 
 
-def grind(sponge: Sponge, *, bits: int, params: Parameters) -> tuple[Sponge, Elements]:
-    """Leaves the sponge as it is. Observing and sampling once always take one permutation."""
+def check_witness(
+    sponge: Sponge,
+    witness: Elements,
+    *,
+    bits: int,
+    params: Parameters,
+    exchange: Exchange = exchange,
+) -> tuple[Sponge, jax.Array]:
+    sponge, samples = exchange(sponge, witness[None], 1, params)
+    return sponge, _low_bits(samples[0], bits) == 0
+
+
+def find_witness(sponge: Sponge, bits: int, params: Parameters) -> Elements:
+    """Observing and sampling once always take one permutation."""
     state, (pending, _) = sponge
     offsets = conversions.from_word(jnp.arange(_GRINDING_BATCH, dtype=np.uint32), params.field)
     batches = min(-(-params.field.modulus // _GRINDING_BATCH), 2**31 - 1)
@@ -105,6 +121,19 @@ def grind(sponge: Sponge, *, bits: int, params: Parameters) -> tuple[Sponge, Ele
         return batch + 1, accepted.any(), candidates[accepted.argmax()]
 
     start = jnp.uint32(0), jnp.array(False), Elements.full(params.field, 0)
-    return sponge, lax.while_loop(
+    return lax.while_loop(
         lambda s: ~s[1] & (s[0] < batches), try_batch, varying_like(start, sponge)
     )[2]
+
+
+def grind(
+    sponge: Sponge,
+    *,
+    bits: int,
+    params: Parameters,
+    find_witness: Callable[[Sponge, int, Parameters], Elements] = find_witness,
+    exchange: Exchange = exchange,
+) -> tuple[Sponge, tuple[Elements, jax.Array]]:
+    witness = find_witness(sponge, bits, params)
+    sponge, accepted = check_witness(sponge, witness, bits=bits, params=params, exchange=exchange)
+    return sponge, (witness, accepted)

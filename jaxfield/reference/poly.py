@@ -95,6 +95,28 @@ def ntt(
     return x if output_reversed else bit_reverse(x)
 
 
+def coefficients(evals: Elements, *, ntt: Callable[..., Elements] = ntt) -> Elements:
+    """From the values on a subgroup, both in natural order."""
+    bits = evals.shape[-1].bit_length() - 1
+    orders = {"input_reversed": False, "output_reversed": False}
+    return ntt(
+        evals, None, bits=bits, root=root_of_unity(evals.field, bits), inverse=True, **orders
+    )
+
+
+def lde(
+    evals: Elements,
+    shift: Elements | None,
+    *,
+    bits: int,
+    output_reversed: bool,
+    ntt: Callable[..., Elements] = ntt,
+) -> Elements:
+    coeffs, root = coefficients(evals, ntt=ntt), root_of_unity(evals.field, bits)
+    orders = {"input_reversed": False, "output_reversed": output_reversed}
+    return ntt(coeffs, shift, bits=bits, root=root, inverse=False, **orders)
+
+
 def evaluate(coeffs: Elements, z: Elements) -> Elements:
     return vecdot(coeffs, powers(z, count=coeffs.shape[-1]))
 
@@ -119,22 +141,30 @@ def interpolate(
     return using.vecdot(hankel, moments[..., None, :]), ~equal(denominators, 0).any()
 
 
-def barycentric(
-    evals: Elements, z: Elements, shift: Elements | None, *, using: Toolkit = REFERENCE
-) -> Elements:
-    """With u = z / shift, value i has the weight (u^n - 1) / n / (u / w^i - 1)."""
+def from_subgroup(evals: Elements, z: Elements, *, using: Toolkit = REFERENCE) -> Elements:
+    """Value i has the weight (z^n - 1) / (n * z) / (1 / w^i - 1 / z)."""
     base, n = evals.field.base, evals.shape[-1]
     inverse_root = pow(root_of_unity(base, n.bit_length() - 1), -1, base.modulus)
-    u = z if shift is None else using.multiply(z, using.inverse(shift))
-    u_to_n = using.power(u, (jnp.uint32(n % 2**32), jnp.uint32(n >> 32)), bits=n.bit_length())
-    gaps = (
-        using.multiply(u[..., None], using.powers(Elements.full(base, inverse_root), count=n)) - 1
-    )
-    # In the domain only one weight is not zero, and it is 1.
-    in_domain, one = equal(u_to_n, 1), Elements.full(base, 1)
-    weights = where(in_domain[..., None], where(equal(gaps, 0), one, 0), using.inverse(gaps))
-    scale = where(in_domain, 1, (u_to_n - 1) * pow(n, -1, base.modulus))
-    return using.multiply(using.vecdot(evals, weights), scale)
+    z_to_n = using.power(z, (jnp.uint32(n % 2**32), jnp.uint32(n >> 32)), bits=n.bit_length())
+    inverse_z = using.inverse(z)
+    gaps = using.powers(Elements.full(base, inverse_root), count=n) - inverse_z[..., None]
+    # In the domain one weight is 1, and the others are 0. At zero all are 1 / n.
+    in_domain, at_zero = equal(z_to_n, 1), equal(z, 0)
+    flags = where(equal(gaps, 0) | at_zero[..., None], Elements.full(base, 1), 0)
+    weights = using.inverse(where((in_domain | at_zero)[..., None], flags, gaps))
+    scale = where(at_zero, 1, using.multiply(z_to_n - 1, inverse_z)) * pow(n, -1, base.modulus)
+    return using.multiply(using.vecdot(evals, weights), where(in_domain, 1, scale))
+
+
+def barycentric(
+    evals: Elements,
+    z: Elements,
+    shift: Elements | None,
+    *,
+    using: Toolkit = REFERENCE,
+    from_subgroup: Callable[[Elements, Elements], Elements] = from_subgroup,
+) -> Elements:
+    return from_subgroup(evals, z if shift is None else using.multiply(z, using.inverse(shift)))
 
 
 def fri_fold(

@@ -101,7 +101,7 @@ class Program:
         return [self.field if wide[step] else self.field.base for step in self.outputs]
 
     def parameters(self, captured: Sequence[Elements]) -> Elements:
-        """The narrow parameters, the wide ones a 0 and a 1, as one row in the extension.
+        """The narrow parameters, the wide ones, a 0 and a 1, as one row in the extension.
 
         The 1 is never read. XLA would spend a kernel launch on filling a row of zeros alone.
         """
