@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -40,9 +41,10 @@ def exact_log2(name: str, length: int, most: int) -> int:
 
 
 def as_shape(shape: Any) -> Shape:
-    lengths = shape if isinstance(shape, tuple | list) or np.ndim(shape) else (shape,)
+    is_sequence = isinstance(shape, tuple | list) or (type(shape) is not int and np.ndim(shape))
+    lengths = shape if is_sequence else (shape,)
     result = tuple(count("an axis length", length) for length in lengths)
-    count("the number of elements", np.prod(result, dtype=object))
+    count("the number of elements", math.prod(result))
     return result
 
 

@@ -57,8 +57,9 @@ JF_INLINE void compute_lanes(const Ntt& p, const NttStep& step, P (&x)[1 << Bits
 
 // Transforms number [begin, end) of a step. In all steps but the last, the lanes run along the bits
 // below the digit. The last has a transform in each lane of a transposed square.
+// The arguments are copies, which no store can be suspected of changing.
 template <int Bits, class P>
-void run_step(const Ntt& p, const NttStep& step, const Source& source, i64 begin, i64 end) {
+void run_step(const Ntt p, const NttStep step, const Source source, i64 begin, i64 end) {
   constexpr int kRadix = 1 << Bits;
   for (i64 number = begin; number < end; number += kLanes) {
     const i64 below = number & ((i64(1) << step.low_bits) - 1),
@@ -73,12 +74,18 @@ void run_step(const Ntt& p, const NttStep& step, const Source& source, i64 begin
         x[j] = load<P>(source.rows, from + (i64(step.sources[j]) << step.low_bits));
     } else if constexpr (kRadix <= kLanes) {
       Word squares[P::kWords][kLanes];
+      const bool in_order = count == kLanes && source.rows.map.identity && source.bits == p.bits;
+      i64 starts[kLanes];
+      for (int lane = 0; lane < kLanes && !in_order; ++lane)
+        starts[lane] = source.index(p, place + lesser(lane, count - 1) * kRadix);
+      JF_UNROLL
       for (int lane = 0; lane < kLanes; ++lane) {
-        const i64 from = source.index(p, place + lesser(lane, count - 1) * kRadix);
+        const i64 from = in_order ? place + lane * kRadix : starts[lane];
         for (int w = 0; w < P::kWords; ++w)
           squares[w][lane] = Word::load(source.rows.plane[w] + from, kRadix);
       }
       for (auto& square : squares) simd::transpose_square<1>(square);
+      JF_UNROLL
       for (int j = 0; j < kRadix; ++j)
         x[j] = P::from_words([&](int w) { return squares[w][step.sources[j]]; });
     }
@@ -89,16 +96,19 @@ void run_step(const Ntt& p, const NttStep& step, const Source& source, i64 begin
     } else if constexpr (kRadix <= kLanes) {
       for (int w = 0; w < P::kWords; ++w) {
         Word square[kLanes];
+        JF_UNROLL
         for (int i = 0; i < kLanes; ++i) square[i] = x[i % kRadix].word(w);
         simd::transpose_square<1>(square);
-        for (int lane = 0; lane < count; ++lane)
-          square[lane].store(p.out.plane[w] + place + lane * kRadix, kRadix);
+        u32* out = p.out.plane[w] + place;
+        JF_UNROLL
+        for (int lane = 0; lane < kLanes; ++lane)
+          square[lane].store(out + lane * kRadix, lane < count ? kRadix : 0);
       }
     }
   }
 }
 
-using StepFunction = void(const Ntt&, const NttStep&, const Source&, i64, i64);
+using StepFunction = void(Ntt, NttStep, Source, i64, i64);
 
 StepFunction* function_for(FieldId field, int radix_bits) {
   StepFunction* function = nullptr;
