@@ -20,7 +20,7 @@ from benchmarks.sweep_calls import CALLS, Call, host_calls, is_arithmetic, neare
 USUAL_BYTES = size(28)  # read and written
 COMPILE_SECONDS, GENERATED_COMPILE_SECONDS = 0.5, 3
 EAGER_OVER_JIT, OVER_NEAREST, CPU_REFERENCE_OVER_KERNEL = 2, 1.5, 4
-QUEUE_SECONDS = 0.003
+QUEUE_SECONDS = 0.006
 
 Row = dict[str, Any]
 Shape = tuple[int, int]  # rows and their length

@@ -73,10 +73,15 @@ def summarise(summary: Callable[[Any], Sequence[Any]], integers: Any) -> list[in
     """The numbers that `summary` makes of an array. Nothing if that is empty or traced."""
     if isinstance(integers, jax.core.Tracer) or not integers.size:
         return []
-    if not isinstance(integers, jax.Array) or integers.size <= _MOST_FETCHED:
+    if not isinstance(integers, jax.Array) or _is_quick_to_fetch(integers):
         return [*map(int, summary(np.asarray(integers)))]
     with jax.enable_x64(True), jax.ensure_compile_time_eval():
         return _on_device(summary, integers).tolist()
+
+
+def _is_quick_to_fetch(integers: jax.Array) -> bool:
+    """NumPy reads a CPU's array in place, and reduces it several times as fast as XLA."""
+    return integers.size <= _MOST_FETCHED or [d.platform for d in integers.devices()] == ["cpu"]
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -34,7 +34,7 @@ def transpose(
     """Permutes the axes, by default into reverse order.
 
     The kernel swaps two neighbouring axes or groups of axes, where what lies behind them is a whole
-    number of 32-bit words. XLA does the other permutations.
+    number of 32-bit words. XLA does the other permutations, and by default small matrices.
 
     >>> jf.transpose(jf.KoalaBear([[1, 2, 3], [4, 5, 6]])).tolist()
     [[1, 4], [2, 5], [3, 6]]

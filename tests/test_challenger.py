@@ -115,3 +115,11 @@ def test_bad_input():
         c.observe(jf.Goldilocks(1))
     with pytest.raises(ValueError, match="a witness is one KoalaBear element"):
         c.check_witness(1, [1, 2])
+
+
+def test_a_grind_with_no_witness_raises(gpu):
+    """About one transcript in seven has none for 30 bits."""
+    with pytest.raises(ValueError, match="no KoalaBear element is a witness for 30 bits"):
+        for seed in range(60):
+            c = Challenger(SP1_KOALABEAR).observe(seed)
+            assert c.check_witness(30, c.grind(30)[1])[1]

@@ -159,11 +159,12 @@ def test_equality_across_an_extension(implementation):
     assert KoalaBear(1) != "1"
 
 
-def test_products_of_large_odd_rows_take_the_kernel_on_a_gpu(device):
-    def calls(length):
-        return custom_calls(jf.multiply, KoalaBear.ones((1025, length)), KoalaBear4.ones(length))
+def test_large_repeated_odd_rows_take_the_kernel_on_a_gpu(device):
+    def calls(function, field, length):
+        return len(custom_calls(function, KoalaBear.ones((1025, length)), field.ones(length)))
 
-    assert (len(calls(1024)), len(calls(1025))) == (device == "cpu", 1)
+    assert [calls(jf.multiply, KoalaBear4, n) for n in (1024, 1025)] == [device == "cpu", 1]
+    assert [calls(jf.less, KoalaBear, n) for n in (1028, 1025)] == [0, device == "cuda"]
 
 
 def test_bad_operands():

@@ -105,7 +105,7 @@ def test_prod(field, implementation, rng):
 @sampling.fields
 def test_powers(field, implementation, rng):
     x = Exact.random(rng, field, 2)
-    for n in (0, 1, 11) + (2, 256, 257, 1025) * (implementation == "ffi"):
+    for n in (0, 1, 11) + (2, 257, 4096, 4097) * (implementation == "ffi"):
         powers = Exact.of(jf.powers(x.array, n, implementation=implementation))
         assert powers.shape == (2, n)
         assert_same(powers[:, :1].array, field.ones((2, min(n, 1))))

@@ -120,3 +120,13 @@ def test_bad_input():
         jf.run_length_decode([1, 2], [2, 2], 3)
     with pytest.raises(ValueError, match="negative"):
         jf.run_length_decode([1], [-1], 3)
+
+
+def test_long_counts_are_checked_where_they_lie(device):
+    ones = jnp.ones((2, 20_000), np.int8)
+    assert (jf.run_length_decode(ones, ones, 20_000) == 1).all()
+    with pytest.raises(ValueError, match="negative, got -1"):
+        jf.run_length_decode(ones, ones.at[1, -1].set(-1), 20_000)
+    counts = ones.astype(np.int32) * 2**30
+    with pytest.raises(ValueError, match=f"reach {20_000 * 2**30}"):
+        jax.jit(lambda x: jf.run_length_decode(x, counts, 2**30))(ones)

@@ -65,6 +65,7 @@ def test_vmap_is_one_call(device, rng):
     function = jax.vmap(jf.transpose)
     np.testing.assert_array_equal(function(x), x.mT)
     assert len(custom_calls(function, x)) == 1
+    assert not custom_calls(function, x[:, :3])
 
 
 def test_floats_can_be_differentiated():

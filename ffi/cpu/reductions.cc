@@ -142,21 +142,27 @@ void run(Device& device, const ColumnDot& p) {
 // Each lane has a row.
 void run(Device& device, const ShortPowers& p) {
   with_field(p.field, [&]<class E>(E) {
+    constexpr int kPiece = 256;
     const i64 length = p.out.length;
-    parallel_for(device, p.rows, length * E::kWords, [=](i64 begin, i64 end) {
-      u32 columns[E::kWords][ShortPowers::kMaxLength * kLanes];
-      for (i64 row = begin; row < end; row += kLanes) {
-        const auto x = load<Packed<E>>(p.x, row, end - row);
-        auto entry = Packed<E>::one();
-        for (int i = 0; i < length; ++i, entry = entry * x) {
-          for (int w = 0; w < E::kWords; ++w) entry.word(w).store(columns[w] + i * kLanes);
-        }
-        for (int w = 0; w < E::kWords; ++w) {
-          transpose_tile({columns[w], p.out.plane[w] + row * length, length,
-                          lesser(end - row, kLanes), 1, kLanes, length});
-        }
-      }
-    });
+    parallel_for(device, ceil_div(p.rows, kLanes), kLanes * length * E::kWords,
+                 [=](i64 begin, i64 end) {
+                   u32 columns[E::kWords][kPiece * kLanes];
+                   for (i64 row = begin * kLanes; row < end * kLanes; row += kLanes) {
+                     const auto x = load<Packed<E>>(p.x, row, p.rows - row);
+                     auto entry = Packed<E>::one();
+                     for (i64 first = 0; first < length; first += kPiece) {
+                       const int count = lesser(length - first, kPiece);
+                       for (int i = 0; i < count; ++i, entry = entry * x) {
+                         for (int w = 0; w < E::kWords; ++w)
+                           entry.word(w).store(columns[w] + i * kLanes);
+                       }
+                       for (int w = 0; w < E::kWords; ++w) {
+                         transpose_tile({columns[w], p.out.plane[w] + row * length + first, count,
+                                         lesser(p.rows - row, kLanes), 1, kLanes, length});
+                       }
+                     }
+                   }
+                 });
   });
 }
 

@@ -1,5 +1,6 @@
 #include "handlers/reductions.h"
 
+#include <cstdint>
 #include <utility>
 
 #include "handlers/call.h"
@@ -104,7 +105,7 @@ JF_HANDLER(dot_columns) {
 JF_HANDLER(short_powers) {
   const Array &x = call.operand(0, 0), &out = call.result(0, 1);
   require(x.field == out.field && x.rows.map.identity, "the result must be like the operand");
-  require(out.core[0] <= ShortPowers::kMaxLength, "the rows are too long");
+  require(out.core[0] <= INT32_MAX, "the rows are too long");
   run(device, ShortPowers{x.field, x.rows, out.rows, call.rows()});
 }
 

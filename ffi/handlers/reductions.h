@@ -64,9 +64,8 @@ struct ColumnDot {
 };
 void run(Device&, const ColumnDot&);
 
-// out[row, i] = x[row]^i, for many short rows.
+// out[row, i] = x[row]^i, each from the one before. Long rows are quicker as an OuterProduct.
 struct ShortPowers {
-  static constexpr int kMaxLength = 256;
   FieldId field;
   Planes x;
   Rows out;

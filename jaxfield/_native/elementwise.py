@@ -64,12 +64,15 @@ def binary_is_faster_on(x: Any, y: Any, *, name: str, windows: Windows) -> list[
     """Where XLA's own loop runs at memory speed it is better, as it fuses with its neighbours."""
     if windows != (None, None):
         return ["cpu", "cuda"]
-    if name != "multiply" or len(jax.tree.leaves([x, y])) == 2:
+    if not isinstance(x, Elements):
         return []
-    # On a GPU, its products with a repeated row of odd length run at a third of memory speed.
+    # On a GPU, it reads a repeated row of odd length at under half of memory speed. But the kernel
+    # would have to embed a prime-field operand in memory, except in a product.
     shape = np.broadcast_shapes(x.shape, y.shape)
-    repeats = 1 < min(x.size, y.size) < math.prod(shape) and shape[-1].bit_count() > 1
-    return ["cpu", "cuda"] if repeats and math.prod(shape) >= _LARGE else ["cpu"]
+    repeats = 1 < min(x.size, y.size) < math.prod(shape) >= _LARGE and shape[-1] % 4 > 0
+    is_product, words = name == "multiply", max(x.field.words, y.field.words)
+    on_gpu = repeats and (is_product or x.field is y.field)
+    return ["cpu"] * (is_product and words > 1) + ["cuda"] * on_gpu
 
 
 def binary(x: Any, y: Any, *, name: str, windows: Windows) -> Any:

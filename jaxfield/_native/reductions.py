@@ -14,7 +14,7 @@ from jaxfield._native.sharding import MeshAxes, Split, gather
 from jaxfield._parameters import common_field
 from jaxfield.reference.elements import Elements
 
-_LONGEST_SHORT_POWERS = 256  # ShortPowers::kMaxLength
+_LONGEST_SHORT_POWERS = 4096
 
 
 def sum_over_shards(x: Elements, mesh_axes: MeshAxes) -> Elements:

@@ -115,8 +115,8 @@ def fused_is_faster_on(arrays: Tables, _: Tables, *, program: Program) -> list[s
 
 
 def first_violation_is_faster_on(*_: Tables, program: Program) -> list[str]:
-    """On a GPU, XLA fuses a few operations into the search, and so writes no value."""
-    return ["cpu"] if _is_light(program) else ["cpu", "cuda"]
+    """XLA fuses a few operations into the search, and so writes no value."""
+    return [] if _is_light(program) else ["cpu", "cuda"]
 
 
 fused = functools.partial(reference.fused, evaluate=evaluate)

@@ -13,7 +13,7 @@ from jaxfield._planes import Shape
 from jaxfield.reference.elements import Elements
 from jaxfield.reference.transposes import T
 
-_FEWEST_CPU_ENTRIES = 128  # of one matrix
+_FEWEST_ENTRIES = 128  # of one matrix
 
 
 def _as_swap(shape: Shape, axes: tuple[int, ...]) -> tuple[Shape, int, int, int] | None:
@@ -38,11 +38,10 @@ def fits(x: T, *, axes: tuple[int, ...]) -> bool:
 
 
 def is_faster_on(x: T, *, axes: tuple[int, ...]) -> list[str]:
-    """If only axes of length 1 move, XLA copies nothing. On a CPU it unrolls a small matrix."""
+    """If only axes of length 1 move, XLA copies nothing. A small matrix leaves a tile idle."""
     long_axes, swap = [axis for axis in axes if x.shape[axis] > 1], _as_swap(x.shape, axes)
-    if swap is None or long_axes == sorted(long_axes):
-        return []
-    return ["cuda"] if math.prod(swap[1:]) < _FEWEST_CPU_ENTRIES else ["cpu", "cuda"]
+    is_small = swap is None or math.prod(swap[1:]) < _FEWEST_ENTRIES
+    return [] if is_small or long_axes == sorted(long_axes) else ["cpu", "cuda"]
 
 
 def transpose(x: T, *, axes: tuple[int, ...]) -> T:

@@ -73,6 +73,8 @@ def test_tables_of_more_than_2_to_the_32_words():
     assert jax.jit(lambda z: jax.vmap(mle.partial_lagrange)(z)[-1, -1])(points) == jf.prod(
         points[-1]
     )
+    bases = KoalaBear.arange(2**20 + 1)
+    assert jax.jit(lambda x: jf.powers(x, 4096)[-1, -1])(bases) == bases[-1] ** 4095
     geq = jax.vmap(lambda threshold: mle.partial_geq(KoalaBear, threshold, 24))
     assert jax.jit(lambda t: geq(t)[-1, -2:])(jnp.full(ROWS, N - 1)).tolist() == [0, 1]
 

@@ -58,6 +58,7 @@ for function, *types in [
     (partial(jf.histogram, length=8000), (8000, (8193,))),
     (partial(jf.histogram, length=2**16), (2**16, (2**16 + 1,))),
     (partial(jf.histogram, length=2**20), (2**20, (2**15 + 1,))),
+    (partial(jf.powers, n=31), (EF, (129,))),
     (jf.mle.fold, (F, (8200,)), (EF, ())),
     (jf.multiplicities, (F, (1025,)), (F, (2, 4099))),
     (partial(jf.poly.ntt, log_blowup=1, input_order="bit_reversed"), (F, (3, 2**15))),
