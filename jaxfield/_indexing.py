@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxfield._dispatch import Operation
 from jaxfield._integers import count, integer, integer_array, one_outside, plain_array
 from jaxfield._operands import field_operands, holds_jax_arrays
 from jaxfield._planes import Shape
@@ -33,12 +34,23 @@ class Index:
     def may_repeat(self) -> bool:
         return ("operand", True) in self.parts
 
+    @property
+    def is_box(self) -> bool:
+        """Whether it picks one block of neighbours, which is known to lie inside the array."""
+        return all(
+            kind in ("position", "window")
+            or (kind == "slice" and value[2] in (None, 1))
+            or (kind == "static" and not isinstance(value, bool))
+            for kind, value in self.parts
+        )
+
     def resolve(self) -> tuple[Any, ...]:
         operands = iter(self.operands)
         kinds: dict[str, Callable[[Any], Any]] = {
             "static": lambda part: part,
             "slice": lambda bounds: slice(*bounds),
             "window": lambda size: jax.ds(next(operands), size),
+            "position": lambda _: next(operands),
             "operand": lambda _: next(operands),
         }
         return tuple(kinds[kind](value) for kind, value in self.parts)
@@ -85,7 +97,7 @@ def _describe(part: Any, axis: int, lengths: Shape, is_eager: bool) -> list[tupl
     if (index := one_outside(part, -lengths[0], lengths[0])) is not None:
         raise IndexError(f"index {index} is out of bounds for axis {axis} of length {lengths[0]}")
     if type(part) is int:
-        return [("operand", False, part) if is_eager else ("static", part)]
+        return [("position", None, part) if is_eager else ("static", part)]
     return [("operand", part.ndim > 0, plain_array(part))]
 
 
@@ -113,17 +125,17 @@ def read(x: FieldArray, index: Index) -> FieldArray:
     return x._map(lambda plane: plane[parts])
 
 
-@functools.partial(jax.jit, static_argnames="adds", inline=True)
-def _updated(array: FieldArray, index: Index, given: FieldArray, *, adds: bool) -> FieldArray:
-    x, parts = Elements(array.field, array.planes), index.resolve()
+@Operation
+def _updated(x: Elements, index: Index, given: Elements, *, adds: bool) -> Elements:
+    parts = index.resolve()
     shape = jax.eval_shape(lambda plane: plane[parts], x.planes[0]).shape
-    values = Elements(given.field, given.planes).astype(x.field).broadcast_to(shape)
+    values = given.astype(x.field).broadcast_to(shape)
     if index.may_repeat and values.size > 1:
         count("the number of updates", values.size, 2**31 - 1)
         resolve = indexing.total_at_each_index if adds else indexing.last_at_each_index
         values = resolve(x, parts, values)
-    updated = indexing.set_distinct(x, parts, x[parts] + values if adds else values)
-    return type(array)(x.field, updated.planes)
+    put = indexing.set_box if index.is_box and x.size < 2**31 else indexing.set_distinct
+    return put(x, parts, x[parts] + values if adds else values)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

@@ -161,10 +161,10 @@ def test_equality_across_an_extension(implementation):
 
 def test_large_repeated_odd_rows_take_the_kernel_on_a_gpu(device):
     def calls(function, field, length):
-        return len(custom_calls(function, KoalaBear.ones((1025, length)), field.ones(length)))
+        return len(custom_calls(function, field.ones((1025, length)), KoalaBear4.ones(length)))
 
-    assert [calls(jf.multiply, KoalaBear4, n) for n in (1024, 1025)] == [device == "cpu", 1]
-    assert [calls(jf.less, KoalaBear, n) for n in (1028, 1025)] == [0, device == "cuda"]
+    assert [calls(jf.multiply, KoalaBear, n) for n in (1024, 1025)] == [device == "cpu", 1]
+    assert [calls(jf.add, KoalaBear4, n) for n in (1028, 1025)] == [0, device == "cuda"]
 
 
 def test_bad_operands():

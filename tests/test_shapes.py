@@ -23,6 +23,8 @@ INDICES = [
     (slice(1, 2), [2, 2, 0], slice(-3, 9)),
     (VALUES[..., 0] % np.uint64(3) == 0,),
     (True, 1),
+    (None, slice(1, None), ..., slice(-3, 3)),
+    (-2, slice(2, 1)),
 ]
 REARRANGEMENTS = {
     "stack": lambda m, x: m.stack([x, x[::-1]], axis=-1),
@@ -47,7 +49,7 @@ def test_indexing(index, x64):
     replaced, added = jax.jit(lambda x: (x.at[index].set(2**40), x.at[index].add(2**40)))(x)
     expected = VALUES.copy()
     expected[index] = 2**40
-    assert replaced.tolist() == expected.tolist()
+    assert replaced.tolist() == x.at[index].set(2**40).tolist() == expected.tolist()
     np.add.at(expected := VALUES.copy(), index, np.uint64(2**40))
     assert added.tolist() == expected.tolist()
 

@@ -64,15 +64,15 @@ def binary_is_faster_on(x: Any, y: Any, *, name: str, windows: Windows) -> list[
     """Where XLA's own loop runs at memory speed it is better, as it fuses with its neighbours."""
     if windows != (None, None):
         return ["cpu", "cuda"]
-    if not isinstance(x, Elements):
+    if len(jax.tree.leaves([x, y])) == 2:
         return []
-    # On a GPU, it reads a repeated row of odd length at under half of memory speed. But the kernel
-    # would have to embed a prime-field operand in memory, except in a product.
+    # On a GPU, it reads a repeated row of several planes at half of memory speed or less: in a
+    # product if the row's length is no multiple of 4, and otherwise if the result's size is odd.
     shape = np.broadcast_shapes(x.shape, y.shape)
-    repeats = 1 < min(x.size, y.size) < math.prod(shape) >= _LARGE and shape[-1] % 4 > 0
-    is_product, words = name == "multiply", max(x.field.words, y.field.words)
-    on_gpu = repeats and (is_product or x.field is y.field)
-    return ["cpu"] * (is_product and words > 1) + ["cuda"] * on_gpu
+    repeats = 1 < min(x.size, y.size) < math.prod(shape) >= _LARGE
+    if name == "multiply":
+        return ["cpu", "cuda"] if repeats and shape[-1] % 4 else ["cpu"]
+    return ["cuda"] if repeats and math.prod(shape) % 2 and x.field is y.field else []
 
 
 def binary(x: Any, y: Any, *, name: str, windows: Windows) -> Any:

@@ -114,6 +114,15 @@ def test_a_sharded_vmap_needs_no_collective(name, mesh):
     assert run_sharded(mapped, [stacked, *rest], [P("x", "y")] + [P()] * len(rest), mesh) == []
 
 
+@pytest.mark.parametrize("specs", [(P("x"), P()), (P(), P("x")), (P(None, "y"), P("x"))], ids=str)
+def test_updates_take_values_that_are_sharded_in_any_way(specs, mesh):
+    def update(x, column):
+        return x.at[:, 1].set(column).at[:, [3, 3]].add(column[:, None])
+
+    types = [(KoalaBear, (8, 4)), (KoalaBear, (8,))]
+    run_sharded(update, random_arguments(np.random.default_rng(0), types), specs, mesh)
+
+
 def entries_specs(entry, first_axis, last_axis):
     def spec(argument):
         return P(
