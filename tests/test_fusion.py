@@ -48,7 +48,7 @@ def test_single_elements_empty_arrays_and_nesting(implementation):
 
 
 def test_a_cpu_leaves_light_functions_to_xla(device):
-    x = KoalaBear.ones(8)
+    x = KoalaBear.ones(256)
     assert len(custom_calls(jf.fuse(lambda x: x * x - x), x)) == (device == "cuda")
     assert len(custom_calls(jf.fuse(lambda x: 1 / x), x)) == 1
 
@@ -63,8 +63,10 @@ def test_squares(field, device, rng):
     assert_same(jf.fuse(function)(x.array, y.array), function(x, y))
 
 
-def test_light_functions_of_short_broadcast_rows_are_left_to_xla(device):
-    assert not custom_calls(jf.fuse(lambda x, y: x * y), KoalaBear.ones((9, 8)), KoalaBear.ones(8))
+def test_light_functions_of_short_rows_are_left_to_xla(device):
+    product = jf.fuse(lambda x, y: x * y)
+    for function in (product, jax.vmap(product, (0, None))):
+        assert not custom_calls(function, KoalaBear.ones((9, 8)), KoalaBear.ones(8))
 
 
 def test_it_is_one_call_with_run_time_challenges(device, rng):

@@ -101,17 +101,15 @@ def _is_light(program: Program) -> bool:
 
 
 def fused_is_faster_on(arrays: Tables, _: Tables, *, program: Program) -> list[str]:
-    """XLA's own loop is better at a few operations: on a CPU for single words, and on a GPU where
-    the kernel would need an array broadcast in memory.
+    """XLA's own loop is better at a few operations: on a CPU for single words, and on a GPU for
+    short rows, or where the kernel would need an array broadcast in memory.
     """
     if not _is_light(program):
         return ["cpu", "cuda"]
-    shape = jnp.broadcast_shapes((1,), *(x.shape for x in arrays))
-    is_copied = [
-        x.shape[-1] < max(shape[-1], _SHORTEST_OWN_ROW) for x in arrays if x.shape != shape
-    ]
+    length = jnp.broadcast_shapes((1,), *(x.shape for x in arrays))[-1]
+    has_long_rows = all(x.shape[-1] == length >= _SHORTEST_OWN_ROW for x in arrays)
     is_wide = any(field.words > 1 for field in program.output_fields)
-    return ["cpu"] * is_wide + ["cuda"] * (not any(is_copied))
+    return ["cpu"] * is_wide + ["cuda"] * has_long_rows
 
 
 def first_violation_is_faster_on(*_: Tables, program: Program) -> list[str]:
