@@ -60,7 +60,7 @@ def test_vecdot_broadcasts(implementation, rng):
 
 
 @pytest.mark.parametrize(
-    "shape", [(67, 2**15), (5, 2**19 + 1), (2**19 + 3, 8), (2**18, 9)], ids=str
+    "shape", [(67, 2**15), (5, 2**19 + 1), (2**19 + 3, 8), (2**18, 9), (2**17, 17)], ids=str
 )
 def test_large_vecdots_match_the_cpu(shape, pairing, gpu, rng):
     x = random_array(rng, pairing[0], shape)

@@ -147,7 +147,7 @@ JF_INLINE void end_streaming() {
 
 // Transposes a square of elements, `Width` words each, held one row to a vector. Zipping row i with
 // row i + side/2 rotates the bits of (row, column) by one, so log2(side) rounds swap the two.
-// Fewer rows than a square has come out as their columns, one after another.
+// With fewer rows than that, the vectors end up holding the columns one after another.
 template <int Width, int Side = kLanes / Width>
 JF_INLINE void transpose_square(Word (&rows)[Side]) {
   constexpr auto first_halves = [](int i) {

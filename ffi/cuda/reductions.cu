@@ -83,7 +83,8 @@ __global__ void __launch_bounds__(kDotBlock)
 template <class A, class B, bool Aligned>
 void launch_dot_segments(Device& device, const SegmentDot& p) {
   const i64 count = p.groups * p.members;
-  if (p.segment <= 8) {
+  const bool is_small = count * p.segment < i64(1) << 21;  // so that only latency counts
+  if (p.segment <= (is_small ? 8 : 16)) {
     return launch(device, dot_short_segments<A, B, Aligned>,
                   grid_of(count, kDotBlock).starting_early(), p, Divisor(p.members));
   }
@@ -97,13 +98,15 @@ void launch_dot_segments(Device& device, const SegmentDot& p) {
     launch(device, kernel, grid_of(p.groups * teams << team_bits, block).starting_early(), p,
            prefetched, team_bits, Divisor(teams));
   };
-  if (count * p.segment < i64(1) << 21) {  // too small to fill the card: only latency counts
+  if (is_small) {
     return with_team(dot_segments<A, B, 1, Aligned>, 1, lesser(one_step, kMaxTeamBits));
   }
   // Eight steps outweigh the sum across the team, but an aligned team covers at least 64 bytes.
   // Lone threads rely on the L1 cache to keep their lines, which it does only for one plane.
   constexpr int kLeastBits = Aligned || A::kWords == 2 ? 2 : A::kWords == 4 ? 3 : 0;
-  const int team_bits = std::clamp(one_step - 3, kLeastBits, 5);
+  // In a short segment, idle lanes waste more in products than wide loads save.
+  constexpr int kLeastIfShort = lesser(kLeastBits, A::Prime::kWords == 2 ? 1 : 2);
+  const int team_bits = std::clamp(one_step - 3, p.segment <= 64 ? kLeastIfShort : kLeastBits, 5);
   if (p.members == 1) return with_team(dot_segments<A, B, 1, Aligned>, 1, team_bits);
   with_team(dot_segments<A, B, 2, Aligned>, 2, team_bits);
 }

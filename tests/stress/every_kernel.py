@@ -46,6 +46,9 @@ for name, entry in ENTRIES.items():
 for function, *types in [
     (jf.mle.eval_at_point, (F, (9, 2**18)), (EF, (18,))),
     (jf.mle.eval_at_eq, (F, (9, 2**18 - 1)), (EF, (2**18,))),
+    (jf.vecdot, (EF, (2**18 + 1, 9)), (EF, (9,))),
+    (jf.vecdot, (EF, (2**16 + 1, 33)), (EF, (33,))),
+    (partial(jf.powers, n=4097), (EF, (3,))),
     (partial(jf.vecdot, axis=0), (EF, (129, 5)), (F, (129, 5))),
     (partial(jf.cumprod, axis=0), (EF, (257, 3))),
     (partial(jf.swapaxes, axis1=0, axis2=1), (F, (33, 9, 32))),
