@@ -79,10 +79,6 @@ class Operation:
         return {name: kernel if name in chosen else reference for name in platforms.present()}
 
 
-def only_on_cpu(*_: Any, **__: Any) -> Collection[str]:
-    return ["cpu"]
-
-
 def _require_kernels() -> None:
     if (platform := platforms.default()) not in modules.PLATFORMS:
         advice = modules.CUDA_REBUILD if platform == "cuda" else "Use implementation=None."

@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxfield._dispatch import Implementation, Operation, check_implementation, only_on_cpu
+from jaxfield._dispatch import Implementation, Operation, check_implementation
 from jaxfield._integers import integer_array, plain_array
 from jaxfield._native import elementwise as native
 from jaxfield._operands import (
@@ -39,7 +39,9 @@ _LARGEST_UNROLLED_EXPONENT = 16
 _binary_operation = Operation(
     reference.binary, native.binary, fits=native.takes_binary, faster_on=native.binary_is_faster_on
 )
-_small_power = Operation(reference.small_power, native.small_power, faster_on=only_on_cpu)
+_small_power = Operation(
+    reference.small_power, native.small_power, faster_on=native.small_power_is_faster_on
+)
 _power = Operation(reference.power, native.power)
 _negative = Operation(Elements.__neg__)
 _inverse = Operation(reference.inverse, native.inverse)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from jaxfield._dispatch import Implementation, Operation, only_on_cpu
+from jaxfield._dispatch import Implementation, Operation
 from jaxfield._integers import count
 from jaxfield._native import reductions as native
 from jaxfield._operands import broadcastable, field_operands
@@ -30,7 +30,7 @@ def _dot_places(operand: int, rank: int, *, axes: tuple[int, int]) -> list[int |
 
 
 # On a GPU, XLA's sum runs at memory speed and fuses with whatever makes its input.
-_sum = Operation(reference.sum, native.sum, faster_on=only_on_cpu, places=_kept_places)
+_sum = Operation(reference.sum, native.sum, faster_on=lambda *_, **__: ["cpu"], places=_kept_places)
 _prod = Operation(reference.prod, native.prod, places=_kept_places)
 _vecdot = Operation(reference.vecdot, native.vecdot, places=_dot_places)
 _powers = Operation(reference.powers, native.powers)

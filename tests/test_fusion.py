@@ -69,6 +69,16 @@ def test_light_functions_of_short_rows_are_left_to_xla(device):
         assert not custom_calls(function, KoalaBear.ones((9, 8)), KoalaBear.ones(8))
 
 
+def test_chains_of_wide_products_are_not_left_to_xla(device):
+    def chain(x):
+        return x * x * x * x + 1
+
+    narrow, wide = KoalaBear.ones(8), jf.Goldilocks2.ones(8)
+    for function in (jf.fuse(chain), lambda x: jf.sumcheck.first_violation(chain, [x])):
+        assert [len(custom_calls(function, x)) for x in (narrow, wide)] == [0, 1]
+    assert len(custom_calls(lambda x: x**7, wide)) == 1
+
+
 def test_it_is_one_call_with_run_time_challenges(device, rng):
     x, alphas = Exact.random(rng, KoalaBear, 300), Exact.random(rng, KoalaBear4, 3)
     mapped = jax.vmap(lambda alpha: jf.fuse(lambda x: (x + alpha) ** 3)(x.array))
@@ -78,7 +88,7 @@ def test_it_is_one_call_with_run_time_challenges(device, rng):
 
 def test_many_short_rows_with_their_own_challenges(device, rng):
     x, alphas = Exact.random(rng, KoalaBear, (300, 5)), Exact.random(rng, KoalaBear4, 300)
-    mapped = jax.vmap(jf.fuse(lambda x, alpha: (x + alpha) ** 3))
+    mapped = jax.vmap(jf.fuse(lambda x, alpha: (x + alpha) ** 3, implementation="ffi"))
     assert_same(mapped(x.array, alphas.array), (x + alphas[:, None]) ** 3)
 
 

@@ -277,3 +277,10 @@ def test_bad_input():
             sumcheck.prove(function, tables, c)
     with pytest.raises(ValueError, match=r"eq_point must have shape \(2,\), got \(4,\)"):
         sumcheck.prove(operator.neg, [x], c, eq_point=x)
+
+
+def test_a_search_of_three_times_a_power_of_two_compiles(gpu):
+    """Without a barrier before the search, LLVM does not finish this."""
+    twos = jf.Goldilocks2.ones(3 * 2**22) * 2
+    tables = [twos, twos.at[-5].set(3)]
+    assert jf.sumcheck.first_violation(lambda a, b: a * a * b - a - 6, tables) == 3 * 2**22 - 5

@@ -17,6 +17,8 @@ from jaxfield.reference.elementwise import COMPARISONS, Windows
 from jaxfield.reference.views import Window
 
 _LARGE = 2**20  # elements; below that, a launch of its own costs more than it saves
+# Products of words in one of XLA's own loops. Six times as many can take half a minute to compile.
+MOST_XLA_PRODUCTS = 32
 _MIRRORED = {"greater": "less", "greater_equal": "less_equal"}
 
 
@@ -103,6 +105,11 @@ def multiply(x: Elements, y: Elements) -> Elements:
 def to_powers(x: Elements, exponents: Any, bits: int) -> Elements:
     """Each element to a row of uint32 exponents, on a new last axis."""
     return power(x[..., None], (jnp.asarray(exponents),), bits=bits)
+
+
+def small_power_is_faster_on(x: Elements, *, exponent: int, **_: Any) -> list[str]:
+    products = exponent.bit_length() + exponent.bit_count() - 2
+    return ["cpu"] + ["cuda"] * (products * x.field.words**2 > MOST_XLA_PRODUCTS)
 
 
 def small_power(x: Elements, *, exponent: int, window: Window | None = None) -> Elements:

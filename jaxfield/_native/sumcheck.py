@@ -13,7 +13,7 @@ import jax.numpy as jnp
 
 from jaxfield._native import bytecode, challenger, generated, mle, modules, nvrtc, platforms
 from jaxfield._native.call import Operand, Result, call
-from jaxfield._native.elementwise import multiply
+from jaxfield._native.elementwise import MOST_XLA_PRODUCTS, multiply
 from jaxfield._native.linear_layer import linear_layer
 from jaxfield._native.reductions import sum_over_shards
 from jaxfield._native.sharding import MeshAxes, Split, gather
@@ -96,8 +96,12 @@ def evaluate(tables: Tables, captured: Tables, *, program: Program) -> list[Elem
 
 
 def _is_light(program: Program) -> bool:
-    inverts = any(step.kind == "invert" for step in program.steps)
-    return len(program.steps) <= _MOST_LIGHT_STEPS and not inverts
+    if len(program.steps) > _MOST_LIGHT_STEPS or any(s.kind == "invert" for s in program.steps):
+        return False
+    fields = program.field.base, program.field
+    words = [fields[is_wide].words for is_wide in program.wide_steps(program.wide_columns)]
+    products = sum(words[a] * words[b] for kind, a, b in program.steps if kind == "multiply")
+    return products <= MOST_XLA_PRODUCTS
 
 
 def fused_is_faster_on(arrays: Tables, _: Tables, *, program: Program) -> list[str]:

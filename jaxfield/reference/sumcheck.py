@@ -192,6 +192,8 @@ def first_violation(
 ) -> jax.Array:
     columns, length = as_columns(tables), tables[0].shape[-1]
     violated = ~equal(evaluate(columns, captured, program=program)[0], 0)
+    # At some lengths LLVM takes exponential time over a search that has the products fused into it.
+    violated = lax.optimization_barrier(violated)
     if length < 1 << num_variables(tables):
         zeros = [Elements.full(x.field, 0, (x.shape[0], 1)) for x in columns]
         violated = jnp.append(violated, ~equal(evaluate(zeros, captured, program=program)[0], 0))
