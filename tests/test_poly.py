@@ -185,7 +185,7 @@ def test_barycentric_and_interpolation(fields, n, implementation, rng):
     values = horner(coeffs[:, None], points)
     result = poly.barycentric(values.array, z.array, 3, implementation=implementation)
     assert_same(result, horner(coeffs, z))
-    xs = z[1] + domain(fields[0], n)
+    xs = z[2] + domain(fields[0], n)
     result = poly.interpolate(
         xs.array, horner(coeffs[:, None], xs).array, implementation=implementation
     )
