@@ -86,7 +86,7 @@ CALLS = {
         longest=2**20,
         prepare=proved,
     ),
-    # These have no kernel, and so are not in the catalogue.
+    # These only move words, so the catalogue lacks them.
     "stack": Call(lambda x, y: jf.stack([x, y]), (TABLE, TABLE)),
     "concatenate": Call(lambda x, y: jf.concatenate([x, y], -1), (TABLE, TABLE)),
     "pad": Call(lambda x: jf.pad(x, [(0, 0)] * (x.ndim - 1) + [(1, 2)]), (TABLE,)),
@@ -133,12 +133,12 @@ NEAREST_CASES: dict[str, str | None] = {
     "sumcheck.round_polynomial *": "round_4x22",
 }
 
-WITH_PRODUCTS = {
+WITH_PRODUCTS = [
     *("multiply", "divide", "inverse", "power", "powers", "prod", "cumprod", "vecdot", "matmul"),
     *("fuse", "sumcheck.round_polynomial", "sumcheck.first_violation"),
-    *("poly.evaluate", "poly.barycentric", "poly.fri_fold", "mle.partial_lagrange"),
-}
-FAMILIES_WITH_PRODUCTS = "mle.eval", "mle.fix", "mle.fold"
+    *("poly.evaluate", "poly.barycentric", "poly.fri_fold"),
+    *("mle.eval*", "mle.fix*", "mle.fold", "mle.partial_lagrange"),
+]
 
 
 def nearest_case(name: str, field: str) -> str | None:
@@ -148,7 +148,7 @@ def nearest_case(name: str, field: str) -> str | None:
 
 def is_arithmetic(name: str) -> bool:
     """Whether a CPU spends the call's time on products, so that its goal is the reference's."""
-    return name in WITH_PRODUCTS or name.startswith(FAMILIES_WITH_PRODUCTS)
+    return any(fnmatch.fnmatch(name, pattern) for pattern in WITH_PRODUCTS)
 
 
 def host_calls(x: jf.FieldArray) -> dict[str, tuple[Callable[[], Any], Callable[[], Any]]]:

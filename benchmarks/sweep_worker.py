@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import re
 import timeit
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -138,22 +138,18 @@ def gpu_profile(call: Callable[[], Any]) -> str:
     return f"{spent.total()} µs on the GPU in {len(events)} steps: {longest}"
 
 
-def judge(trial: Trial, yardstick: float) -> Iterator[tuple[float, str]]:
-    """For each goal that applies, how many times its limit the call takes."""
-    row = trial.row
-    distance, way, against = speed_gap(trial, yardstick)
-    if distance > 1 and jax.default_backend() == "gpu":
-        row["profile"] = gpu_profile(trial.ways[way])
-    yield distance, f"{way} against {against}"
-    is_generated = row["name"].startswith(("fuse", "sumcheck"))
-    limit = GENERATED_COMPILE_SECONDS if is_generated else COMPILE_SECONDS
-    yield row.get("compile_s", 0) / limit, "compile time"
-
-
 def measure(yardstick: float) -> list[Row]:
-    """`yardstick` is the nearest case's time for a byte."""
+    """`yardstick` is the nearest case's time for a byte. A distance is a time over its limit."""
     for trial in _prepared:
         row = trial.row
         row["us"] = {way: timing.queued(call, QUEUE_SECONDS) for way, call in trial.ways.items()}
-        row["distance"], row["goal"] = max(judge(trial, yardstick))
+        distance, way, against = speed_gap(trial, yardstick)
+        if distance > 1 and jax.default_backend() == "gpu":
+            row["profile"] = gpu_profile(trial.ways[way])
+        is_generated = row["name"].startswith(("fuse", "sumcheck"))
+        limit = GENERATED_COMPILE_SECONDS if is_generated else COMPILE_SECONDS
+        row["distance"], row["goal"] = max(
+            (distance, f"{way} against {against}"),
+            (row.get("compile_s", 0) / limit, "compile time"),
+        )
     return [trial.row for trial in _prepared]
