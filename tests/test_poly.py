@@ -137,6 +137,14 @@ def test_barycentric_with_many_rows(pairing, device, rng):
     assert not any("ntt" in line for line in custom_calls(mapped, values.array))
 
 
+@pytest.mark.parametrize("n", [2, 8, 32, 512])
+def test_cosets_of_many_short_rows(n, device, rng):
+    x = random_array(rng, KoalaBear, (37, n))
+    for function in (poly.intt, functools.partial(poly.lde, log_blowup=2)):
+        rows = [function(x[i], shift=3) for i in range(len(x))]
+        assert_same(function(x, shift=3), jf.stack(rows))
+
+
 def test_edge_cases(implementation):
     ntt = functools.partial(poly.ntt, implementation=implementation)
     second = [int(ntt(F([0, 1, 0, 0, 0, 0, 0, 0]))[1]) for F in PRIMES]

@@ -2,6 +2,7 @@
 #include "handlers/poly.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "cpu/packed.h"
 #include "cpu/parallel.h"
@@ -24,33 +25,40 @@ struct Source {
   }
 };
 
-// kLanes small transforms side by side. The one in lane l starts at place + l * spacing.
+// kLanes small transforms side by side. The one in lane l starts at place + l * spacing. Their
+// generated twiddles are left in `known`, unless it has them already.
 template <int Bits, class P>
 JF_INLINE void compute_lanes(const Ntt& p, const NttStep& step, P (&x)[1 << Bits], i64 place,
-                             i64 spacing, int count) {
+                             i64 spacing, int count, std::optional<Ntt::Twiddles<P>>& known) {
   using F = typename P::template On<u32>;
   const auto position = [&](i64 at) { return u32(at & ((i64(1) << p.bits) - 1)); };
   const auto place_of = [&](int lane) { return place + lesser(lane, count - 1) * spacing; };
   i64 scale_starts[kLanes];
-  for (int lane = 0; lane < kLanes && step.scales_inputs; ++lane) {
-    scale_starts[lane] =
-        p.input_scales_start(step, place_of(lane) >> p.bits, position(place_of(lane)));
+  const bool scale_is_shared = spacing == 1 && count == kLanes && Bits > 0;
+  const auto scale_start = [&](i64 at) {
+    return p.input_scales_start(step, at >> p.bits, position(at));
+  };
+  if (step.scales_inputs && scale_is_shared) {
+    scale_starts[0] = scale_start(place);
+  } else if (step.scales_inputs) {
+    for (int lane = 0; lane < kLanes; ++lane) scale_starts[lane] = scale_start(place_of(lane));
   }
   const auto scale = [&](int digit) {
-    return spacing == 1 && count == kLanes && Bits > 0
-               ? p.input_scales.get<P>(scale_starts[0] + digit)
-               : gather<P>(p.input_scales, scale_starts, digit);
+    return scale_is_shared ? p.input_scales.get<P>(scale_starts[0] + digit)
+                           : gather<P>(p.input_scales, scale_starts, digit);
   };
   const auto tabled = [&](int entry) {
     return load<P>(step.table, entry + step.table_start(place));
   };
   const auto generated = [&] {
+    if (known) return *known;
     Ntt::Twiddles<F> of_lane[kLanes];
     for (int lane = 0; lane < kLanes; ++lane) {
       of_lane[lane] = p.twiddles<F>(step, place_of(lane) >> p.bits, position(place_of(lane)));
     }
-    return Ntt::Twiddles<P>{pack<P>([&](int lane) { return of_lane[lane].first; }),
-                            pack<P>([&](int lane) { return of_lane[lane].ratio; })};
+    known = {pack<P>([&](int lane) { return of_lane[lane].first; }),
+             pack<P>([&](int lane) { return of_lane[lane].ratio; })};
+    return *known;
   };
   compute_step<Bits>(step, x, scale, tabled, generated);
 }
@@ -60,7 +68,11 @@ JF_INLINE void compute_lanes(const Ntt& p, const NttStep& step, P (&x)[1 << Bits
 // The arguments are copies, which no store can be suspected of changing.
 template <int Bits, class P>
 void run_step(const Ntt p, const NttStep step, const Source source, i64 begin, i64 end) {
-  constexpr int kRadix = 1 << Bits;
+  constexpr int kRadix = 1 << Bits, kMostKnown = 64;
+  // Short rows with one shift meet the same twiddles every `period` vectors.
+  const i64 period = ceil_div(i64(1) << (p.bits - Bits), kLanes);
+  const bool repeats = period <= kMostKnown && (!p.shift.length || p.shifts == 1);
+  std::optional<Ntt::Twiddles<P>> known[kMostKnown];
   for (i64 number = begin; number < end; number += kLanes) {
     const i64 below = number & ((i64(1) << step.low_bits) - 1),
               place = ((number - below) << Bits) + below;
@@ -89,7 +101,9 @@ void run_step(const Ntt p, const NttStep step, const Source source, i64 begin, i
       for (int j = 0; j < kRadix; ++j)
         x[j] = P::from_words([&](int w) { return squares[w][step.sources[j]]; });
     }
-    compute_lanes<Bits>(p, step, x, place, last ? kRadix : 1, count);
+    auto& twiddles = known[repeats ? number / kLanes & (period - 1) : 0];
+    if (!repeats) twiddles.reset();
+    compute_lanes<Bits>(p, step, x, place, last ? kRadix : 1, count, twiddles);
     if (!last) {
       JF_UNROLL
       for (int i = 0; i < kRadix; ++i) store(p.out, place + (i64(i) << step.low_bits), x[i]);
