@@ -1,6 +1,5 @@
 #include "handlers/reductions.h"
 
-#include <cstdint>
 #include <utility>
 
 #include "handlers/call.h"
@@ -99,14 +98,6 @@ JF_HANDLER(dot_columns) {
     terms = Terms::of_sum(out, terms.field());
     depth = splits;
   }
-}
-
-// [] -> [length]
-JF_HANDLER(short_powers) {
-  const Array &x = call.operand(0, 0), &out = call.result(0, 1);
-  require(x.field == out.field && x.rows.map.identity, "the result must be like the operand");
-  require(out.core[0] <= INT32_MAX, "the rows are too long");
-  run(device, ShortPowers{x.field, x.rows, out.rows, call.rows()});
 }
 
 }  // namespace jf

@@ -64,13 +64,4 @@ struct ColumnDot {
 };
 void run(Device&, const ColumnDot&);
 
-// out[row, i] = x[row]^i, each from the one before. Long rows are quicker as an OuterProduct.
-struct ShortPowers {
-  FieldId field;
-  Planes x;
-  Rows out;
-  i64 rows;
-};
-void run(Device&, const ShortPowers&);
-
 }  // namespace jf
