@@ -62,11 +62,12 @@ class Operation:
         self, implementation: Implementation, operands: tuple, options: dict[str, Any]
     ) -> dict[str, Callable[..., Any]]:
         reference = functools.partial(self._reference, **options)
-        has_kernel = self._kernel is not None and self._fits(*operands, **options)
-        if implementation == "ffi" and not has_kernel:
-            name = self._reference.__name__
-            raise ValueError(f'implementation="ffi": {name} has no kernel for these operands')
-        if self._kernel is None or not has_kernel or implementation == "reference":
+        if self._kernel is None or not self._fits(*operands, **options):
+            if implementation == "ffi":
+                name = self._reference.__name__
+                raise ValueError(f'implementation="ffi": {name} has no kernel for these operands')
+            return {"default": reference}
+        if implementation == "reference":
             return {"default": reference}
         kernel = functools.partial(self._kernel, **options)
         if implementation == "ffi":

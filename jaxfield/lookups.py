@@ -73,13 +73,13 @@ def _comparable(a: Any, b: Any) -> list[tuple[Any, Any]]:
         field = common_field(a.field, b.field)
         return [(a.astype(field), b.astype(field))]
     a, b = as_column(a), as_column(b)
-    if a.dtype == b.dtype and a.dtype.itemsize >= 4:
-        return [(a, b)]
     dtype = np.result_type(
         a.dtype, b.dtype, np.int32 if "i" in a.dtype.kind + b.dtype.kind else np.uint32
     )
     if dtype.kind != "f" and dtype == jax.dtypes.canonicalize_dtype(dtype):
-        return [(a.astype(dtype), b.astype(dtype))]
+        # Even an astype that changes nothing costs an eager call some microseconds.
+        a, b = (x if x.dtype == dtype else x.astype(dtype) for x in (a, b))
+        return [(a, b)]
     # No dtype holds both. Two's complement would take -1 for 2^32 - 1, so compare the signs too.
     bits = f"u{max(a.dtype.itemsize, b.dtype.itemsize)}"
     return [(a.astype(bits), b.astype(bits)), ((a < 0).astype("u4"), (b < 0).astype("u4"))]

@@ -50,12 +50,9 @@ def wide_multiplications() -> int:
     tracer = Tracer(F, elementwise=False)
     states = tracer.columns(F.zeros(), (32, 16))
     program = linear_layer(tracer.finish([poseidon2_constraint(EF(3))(states)])).weighted
-    total = 0
-    for bound in (False, True):  # the first round has as many pairs as all others
-        is_wide = program.wide_steps([bound] * len(program.wide_columns))
-        total += sum(
-            4 ** (is_wide[a] + is_wide[b]) for kind, a, b in program.steps if kind == "multiply"
-        )
+    columns = len(program.wide_columns)
+    # The first round has as many pairs as all others.
+    total = sum(program.word_products([bound] * columns) for bound in (False, True))
     return total * (program.degree + 1) << WIDE_BITS - 1
 
 

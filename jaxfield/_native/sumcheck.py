@@ -98,10 +98,7 @@ def evaluate(tables: Tables, captured: Tables, *, program: Program) -> list[Elem
 def _is_light(program: Program) -> bool:
     if len(program.steps) > _MOST_LIGHT_STEPS or any(s.kind == "invert" for s in program.steps):
         return False
-    fields = program.field.base, program.field
-    words = [fields[is_wide].words for is_wide in program.wide_steps(program.wide_columns)]
-    products = sum(words[a] * words[b] for kind, a, b in program.steps if kind == "multiply")
-    return products <= MOST_XLA_PRODUCTS
+    return program.word_products(program.wide_columns) <= MOST_XLA_PRODUCTS
 
 
 def fused_is_faster_on(arrays: Tables, _: Tables, *, program: Program) -> list[str]:
@@ -117,7 +114,7 @@ def fused_is_faster_on(arrays: Tables, _: Tables, *, program: Program) -> list[s
 
 
 def first_violation_is_faster_on(*_: Tables, program: Program) -> list[str]:
-    """XLA fuses a few operations into the search, and so writes no value."""
+    """XLA fuses a few operations with the test for zero, and so writes only a boolean a row."""
     return [] if _is_light(program) else ["cpu", "cuda"]
 
 

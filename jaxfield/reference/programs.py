@@ -63,6 +63,12 @@ class Program:
                 wide.append(wide[a] or wide[b])
         return wide
 
+    def word_products(self, wide_columns: Sequence[bool]) -> int:
+        """Of 32-bit words, in the multiplications at one entry, if these columns are wide."""
+        fields = self.field.base, self.field
+        words = [fields[is_wide].words for is_wide in self.wide_steps(wide_columns)]
+        return sum(words[a] * words[b] for kind, a, b in self.steps if kind == "multiply")
+
     @property
     def operations(self) -> int:
         """The steps that take work. A parameter is read in place."""
