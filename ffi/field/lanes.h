@@ -151,10 +151,11 @@ JF_INLINE Pair<u64> add_masking_carry(u64 a, u64 b) {
 // sum += term, counting the carries out of 128 bits. term.high must be below 2^64 - 1.
 JF_INLINE void add_counting_carry(Pair<u64>& sum, u64& carries, Pair<u64> term) {
 #ifdef __CUDA_ARCH__
-  u32 count = low(carries);
-  asm("add.cc.u64 %0, %0, %3; addc.cc.u64 %1, %1, %4; addc.u32 %2, %2, 0;"
-      : "+l"(sum.low), "+l"(sum.high), "+r"(count)
-      : "l"(term.low), "l"(term.high));
+  // With "+l", an input that equals sum.low could share its register and be read after the write.
+  u32 count;
+  asm("add.cc.u64 %0, %3, %6; addc.cc.u64 %1, %4, %7; addc.u32 %2, %5, 0;"
+      : "=&l"(sum.low), "=&l"(sum.high), "=r"(count)
+      : "l"(sum.low), "l"(sum.high), "r"(low(carries)), "l"(term.low), "l"(term.high));
   carries = count;
 #else
   term.high += __builtin_add_overflow(sum.low, term.low, &sum.low);
