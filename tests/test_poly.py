@@ -110,10 +110,23 @@ def test_large_transforms_match_the_cpu(F, rows, bits, gpu, rng):
 
 
 @pytest.mark.parametrize(
-    ("F", "bits"), [(jf.BabyBear, 25), (jf.BabyBear, 27), (Goldilocks, 26)], ids=str
+    ("F", "bits"), [(BabyBear, 25), (BabyBear, 27), (Goldilocks, 26), (Goldilocks, 28)], ids=str
 )
 def test_long_transforms_in_natural_order(F, bits, gpu, rng):
     assert_gpu_matches_cpu(poly.ntt, random_array(rng, F, (1 << bits,)))
+
+
+@pytest.mark.parametrize("bits", [1, 2, 3, 4, 5, 10, 16])
+def test_goldilocks_carries_match_the_cpu(bits, gpu, rng):
+    """Random words almost never carry into a full word, or land between p and 2^64."""
+    p = Goldilocks.modulus
+    near_powers = [(sign * 2**k + d) % p for k in range(96) for sign in (1, -1) for d in (-1, 0, 1)]
+    for pool in ([0, p - 1], [0, 0, 0, 1, 2**32 - 1, 2**32, p - 2**32, p - 1], near_powers):
+        x = Goldilocks(rng.choice(np.array(pool, np.uint64), (2**18 >> bits, 1 << bits)))
+        for given in (x, poly.intt(x), poly.ntt(x, shift=2)):
+            assert_gpu_matches_cpu(poly.ntt, given)
+            assert_gpu_matches_cpu(functools.partial(poly.ntt, shift=-1, log_blowup=1), given)
+            assert_gpu_matches_cpu(functools.partial(poly.intt, shift=2), given)
 
 
 def test_reversed_indices():

@@ -61,6 +61,7 @@ CASES = [
     Case("ntt_million_short", poly.ntt, of(BabyBear, N, 64)),
     Case("ntt_ext_medium", to_reversed, of(KoalaBear4, size(12), 4096)),
     Case("ntt_1x26_natural", poly.ntt, of(BabyBear, size(26))),
+    Case("ntt_goldilocks_1x26_natural", poly.ntt, of(Goldilocks, size(26))),
     Case(
         "intt_coset",
         partial(poly.intt, shift=3, input_order="bit_reversed"),

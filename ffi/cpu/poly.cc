@@ -60,7 +60,7 @@ JF_INLINE void compute_lanes(const Ntt& p, const NttStep& step, P (&x)[1 << Bits
              pack<P>([&](int lane) { return of_lane[lane].ratio; })};
     return *known;
   };
-  compute_step<Bits>(step, x, scale, tabled, generated);
+  compute_step<Bits, ReducedButterflies<P>>(step, x, scale, tabled, generated);
 }
 
 // Transforms number [begin, end) of a step. In all steps but the last, the lanes run along the bits

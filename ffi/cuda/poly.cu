@@ -2,7 +2,9 @@
 // small transform at a time in a thread's registers and the tile in shared memory between steps.
 #include <algorithm>
 #include <span>
+#include <type_traits>
 
+#include "cuda/butterflies.cuh"
 #include "cuda/launch.cuh"
 #include "handlers/poly.h"
 
@@ -159,7 +161,7 @@ class Tile {
       const Planes table = moved(step.table, step.table_start(position));
       const Planes scales = moved(
           p_.input_scales, step.scales_inputs ? p_.input_scales_start(step, row, position) : 0);
-      compute_step<Bits>(
+      compute_step<Bits, Butterflies>(
           step, x, [&](u32 digit) { return scales.get<F>(digit); },
           [&](u32 entry) { return table.get<F>(entry); },
           [&] { return p_.twiddles<F>(step, row, position); });
@@ -179,6 +181,9 @@ class Tile {
   }
 
  private:
+  using Butterflies = std::conditional_t<std::is_same_v<F, UnreducedButterflies::F>,
+                                         UnreducedButterflies, ReducedButterflies<F>>;
+
   template <class Move>
   __device__ void for_each_place(const Side& side, Move move) const {
 #pragma unroll 2
@@ -332,13 +337,18 @@ std::vector<int> pass_sizes(const Ntt& p, int most_tile_bits) {
   // A pass whose digits are not the lowest in memory leaves three bits of its tile for runs.
   const int most_last = p.output_reversed ? most_tile_bits : most_tile_bits - 3;
   const int strided_passes = ceil_div(p.input_bits - most_last, kTwoSteps);
-  std::vector<int> sizes(strided_passes, kTwoSteps);
+  std::vector<int> sizes;
+  if (!p.output_reversed && strided_passes > 1) {  // shorter passes leave room for whole lines
+    const int passes = std::max<int>(ceil_div(p.input_bits, 9), 3);
+    const int last = std::min(p.input_bits / passes, 8);
+    split_evenly(sizes, p.input_bits - last, ceil_div(p.input_bits - last, passes - 1));
+    sizes.push_back(last);
+    return sizes;
+  }
+  sizes.assign(strided_passes, kTwoSteps);
   sizes.push_back(std::max(p.input_bits - strided_passes * kTwoSteps, kTwoSteps));
   sizes[0] = p.input_bits - (strided_passes - 1) * kTwoSteps - sizes.back();
   if (sizes[0] < kMaxRadixBits - 1) sizes[1] -= kMaxRadixBits - sizes[0], sizes[0] = kMaxRadixBits;
-  // In natural order, a short pass is quickest in the middle, or else at the end.
-  if (!p.output_reversed && sizes.size() == 3)
-    std::swap(sizes[0], sizes[sizes[1] == kTwoSteps ? 1 : 2]);
   return sizes;
 }
 
@@ -357,7 +367,8 @@ void transform(Device& device, Ntt& p) {
     const bool first = begin == 0, in_order = p.output_reversed || (first && !p.input_reversed);
     // Small tiles overlap their phases better, but lines far apart in memory must be longer.
     const int stride_bits = std::max(in_order ? low : 0, p.output_reversed ? 0 : p.bits - top);
-    const int run_bits = std::min(stride_bits, stride_bits > 12 ? 4 : 3);
+    const int wanted_bits = !p.output_reversed && ends.size() > 2 ? 5 : stride_bits > 12 ? 4 : 3;
+    const int run_bits = std::min(stride_bits, wanted_bits);
     const int tile_bits = std::clamp(top - low + run_bits, 12, int(kMaxTileBits<F>));
     const u64 tile = choose_tile(p, low, top, tile_bits, in_order);
     Pass pass = pass_over(p, tile, first);

@@ -47,12 +47,13 @@ struct GoldilocksArithmetic {
     return reduce(multiply_full(a, b));
   }
 
-  static constexpr u64 kRoot32 = 64;  // 2 has order 192
+  static constexpr int kRoot32Shift = 6;  // 2 has order 192
+  static constexpr u64 kRoot32 = 1 << kRoot32Shift;
 
   // (a - b) * kRoot32^Exponent for Exponent in [1, 16), with shifts.
   template <int Exponent, class Wide>
   JF_INLINE static Wide rotated_difference(Wide a, Wide b) {
-    constexpr int kShift = 6 * Exponent;
+    constexpr int kShift = kRoot32Shift * Exponent;
     const Wide x = subtract(a, b);
     if constexpr (kShift < 64) {
       return reduce(Pair<Wide>{x << kShift, x >> (64 - kShift)});

@@ -135,51 +135,76 @@ std::vector<NttStep> plan_steps(Device&, Ntt&, const std::vector<int>& radix_bit
 // Appends sizes of at most `most` that add up to `bits`, as few and as equal as can be.
 void split_evenly(std::vector<int>& sizes, int bits, int most);
 
-// The transform of 2^Bits elements with a power of Prime::kRoot32, to bit-reversed order.
-template <int Bits, int First = 0, class F, int N>
-JF_INLINE void small_transform(F (&x)[N]) {
+// The arithmetic of a step. A back end may bring its own, in which the terms of a small transform
+// and the "loose" elements between steps are not reduced.
+template <class F>
+struct ReducedButterflies {
+  using Term = F;
+  JF_INLINE static Term enter(const F& x, bool) { return x; }
+  JF_INLINE static F leave(const Term& x) { return x; }
+  template <int Exponent>
+  JF_INLINE static Term rotated_difference(const Term& a, const Term& b) {
+    return {F::Prime::template rotated_difference<Exponent>(a.c[0], b.c[0])};
+  }
+  JF_INLINE static F loose_product(const F& a, const F& b) { return a * b; }
+  JF_INLINE static F reduced(const F& x) { return x; }
+};
+
+// The transform of 2^Bits terms with a power of Prime::kRoot32, to bit-reversed order.
+template <int Bits, class Butterflies, int First = 0, class Term, int N>
+JF_INLINE void small_transform(Term (&x)[N]) {
   if constexpr (Bits > 0) {
     constexpr int kHalf = 1 << (Bits - 1);
     for_each_index<kHalf>([&](auto index) __attribute__((always_inline)) {
       constexpr int i = decltype(index)::kValue;
-      const F a = x[First + i], b = x[First + kHalf + i];
+      const Term a = x[First + i], b = x[First + kHalf + i];
       x[First + i] = a + b;
       if constexpr (i == 0) {
         x[First + kHalf] = a - b;
       } else {
-        x[First + kHalf + i] = {
-            F::Prime::template rotated_difference<16 * i / kHalf>(a.c[0], b.c[0])};
+        x[First + kHalf + i] = Butterflies::template rotated_difference<16 * i / kHalf>(a, b);
       }
     });
-    small_transform<Bits - 1, First>(x);
-    small_transform<Bits - 1, First + kHalf>(x);
+    small_transform<Bits - 1, Butterflies, First>(x);
+    small_transform<Bits - 1, Butterflies, First + kHalf>(x);
   }
 }
 
 // A whole step on the inputs x. Afterwards x[i] belongs at digit i. The callbacks give the scale of
 // a digit, entry `index` of this position's twiddles in step.table, and Ntt::twiddles.
-template <int Bits, class F, class Scale, class Tabled, class Generated>
+template <int Bits, class Butterflies, class F, class Scale, class Tabled, class Generated>
 JF_INLINE void compute_step(const NttStep& step, F (&x)[1 << Bits], Scale scale, Tabled tabled,
                             Generated generated) {
   if (step.scales_inputs) {
     JF_UNROLL
-    for (int j = 1; j < 1 << Bits; ++j) x[j] = x[j] * scale(step.sources[j]);
+    for (int j = 1; j < 1 << Bits; ++j)
+      x[j] = Butterflies::loose_product(x[j], scale(step.sources[j]));
   }
-  small_transform<Bits>(x);
+  typename Butterflies::Term terms[1 << Bits];
+  JF_UNROLL
+  for (int j = 0; j < 1 << Bits; ++j) terms[j] = Butterflies::enter(x[j], j == 0);
+  small_transform<Bits, Butterflies>(terms);
+  JF_UNROLL
+  for (int i = 0; i < 1 << Bits; ++i) x[i] = Butterflies::leave(terms[i]);
   if (step.twiddles == NttStep::kNone) return;
   const auto times = [&](auto twiddle) __attribute__((always_inline)) {
     for_each_index<1 << Bits, 1>([&](auto k) __attribute__((always_inline)) {
       constexpr int i = reverse_bits(decltype(k)::kValue, Bits);
-      x[i] = x[i] * twiddle(decltype(k)::kValue);
+      x[i] = Butterflies::loose_product(x[i], twiddle(decltype(k)::kValue));
     });
   };
   if (step.twiddles == NttStep::kTabled) {
     times([&](int k) __attribute__((always_inline)) { return tabled(k * kTwiddleGroup); });
-  } else {
-    Ntt::Twiddles<F> next = generated();
-    x[0] = x[0] * next.first;
-    times([&](int) __attribute__((always_inline)) { return next.first = next.first * next.ratio; });
+    return;
   }
+  Ntt::Twiddles<F> next = generated();
+  x[0] = Butterflies::loose_product(x[0], next.first);
+  times([&](int) __attribute__((always_inline)) {
+    return next.first = Butterflies::loose_product(next.first, next.ratio);
+  });
+  if (step.low_bits > 0) return;
+  JF_UNROLL
+  for (int i = 0; i < 1 << Bits; ++i) x[i] = Butterflies::reduced(x[i]);
 }
 
 // Each plane of [rows, 2^bits] words, with the bits of the index reversed.
