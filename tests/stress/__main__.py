@@ -18,6 +18,7 @@ SANITIZER = [
     "--show-backtrace=device",
     "--target-processes=application-only",  # it crashes when it follows XLA's child processes
 ]
+SECOND_STREAM_PASS = "dynamic-slice-copy-fusion-async-wrapper"
 # initcheck takes the zero constants in XLA's own code for unwritten memory, even in plain JAX.
 # A word that a kernel leaves unwritten still shows, when its result is copied to the host.
 READ_BY_XLA = re.compile(r"Uninitialized __global__ memory read.*\n=+ +at (?!.*jf::|generated)")
@@ -27,6 +28,8 @@ def sanitize_part(tool, field, part):
     # XLA's own allocator would hide the ends of buffers, and hand out memory that looks written.
     environment = os.environ | {"XLA_PYTHON_CLIENT_ALLOCATOR": "platform"}
     environment["XLA_FLAGS"] = "--xla_gpu_autotune_level=0"  # its trial runs would be checked too
+    if tool == "initcheck":  # it can miss a write by one of XLA's copies on a second stream
+        environment["XLA_FLAGS"] += f" --xla_disable_hlo_passes={SECOND_STREAM_PASS}"
     program = [sys.executable, "-m", "tests.stress.every_kernel", field, part, PARTS]
     command = [*SANITIZER, f"--tool={tool}", *map(str, program)]
     run = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True)
