@@ -116,6 +116,13 @@ def test_long_transforms_in_natural_order(F, bits, gpu, rng):
     assert_gpu_matches_cpu(poly.ntt, random_array(rng, F, (1 << bits,)))
 
 
+@pytest.mark.parametrize("F", [BabyBear, Goldilocks], ids=str)
+@pytest.mark.parametrize("bits", [21, 22, 23, 24])
+def test_long_transforms_from_reversed_order(F, bits, gpu, rng):
+    inverse = functools.partial(poly.intt, shift=3, input_order="bit_reversed")
+    assert_gpu_matches_cpu(inverse, random_array(rng, F, (3, 1 << bits)))
+
+
 @pytest.mark.parametrize("bits", [1, 2, 3, 4, 5, 10, 16])
 def test_goldilocks_carries_match_the_cpu(bits, gpu, rng):
     """Random words almost never carry into a full word, or land between p and 2^64."""

@@ -330,22 +330,35 @@ void launch_pass(Device& device, const Ntt& p, Pass pass, int layers) {
   launch(device, transform_tiles<F>, grid.starting_early(), p, pass);
 }
 
+constexpr int kTwoSteps = 2 * kMaxRadixBits;
+constexpr int kLineBits = 5;  // 32 words fill a cache line
+
+// To natural order, a long transform scatters so widely that its passes should move whole lines.
+bool needs_whole_lines(const Ntt& p) { return !p.output_reversed && p.input_bits > 2 * kTwoSteps; }
+
+// Three or four passes, short enough to leave bits of their tiles for lines.
+std::vector<int> short_pass_sizes(int bits) {
+  std::vector<int> sizes(bits > 27 ? 4 : 3);
+  for (int earlier = sizes.size() - 1; earlier >= 0; --earlier) {
+    sizes[earlier] = std::max(std::min(bits / (earlier + 1), 8), bits - earlier * kTwoSteps);
+    bits -= sizes[earlier];
+  }
+  return sizes;
+}
+
 // The bits of each pass, from the top: as few passes as can be, of two whole steps where possible.
 std::vector<int> pass_sizes(const Ntt& p, int most_tile_bits) {
-  constexpr int kTwoSteps = 2 * kMaxRadixBits;
   if (p.input_bits <= most_tile_bits) return {p.input_bits};
   // A pass whose digits are not the lowest in memory leaves three bits of its tile for runs.
   const int most_last = p.output_reversed ? most_tile_bits : most_tile_bits - 3;
   const int strided_passes = ceil_div(p.input_bits - most_last, kTwoSteps);
-  std::vector<int> sizes;
-  if (!p.output_reversed && strided_passes > 1) {  // shorter passes leave room for whole lines
-    const int passes = std::max<int>(ceil_div(p.input_bits, 9), 3);
-    const int last = std::min(p.input_bits / passes, 8);
-    split_evenly(sizes, p.input_bits - last, ceil_div(p.input_bits - last, passes - 1));
-    sizes.push_back(last);
-    return sizes;
+  if (needs_whole_lines(p)) {
+    constexpr int kLast = 9;
+    const bool first_is_contiguous = p.input_reversed && p.bits == p.input_bits;
+    if (first_is_contiguous && p.bits - kLast <= most_tile_bits) return {p.bits - kLast, kLast};
+    if (strided_passes > 1) return short_pass_sizes(p.input_bits);
   }
-  sizes.assign(strided_passes, kTwoSteps);
+  std::vector<int> sizes(strided_passes, kTwoSteps);
   sizes.push_back(std::max(p.input_bits - strided_passes * kTwoSteps, kTwoSteps));
   sizes[0] = p.input_bits - (strided_passes - 1) * kTwoSteps - sizes.back();
   if (sizes[0] < kMaxRadixBits - 1) sizes[1] -= kMaxRadixBits - sizes[0], sizes[0] = kMaxRadixBits;
@@ -367,7 +380,7 @@ void transform(Device& device, Ntt& p) {
     const bool first = begin == 0, in_order = p.output_reversed || (first && !p.input_reversed);
     // Small tiles overlap their phases better, but lines far apart in memory must be longer.
     const int stride_bits = std::max(in_order ? low : 0, p.output_reversed ? 0 : p.bits - top);
-    const int wanted_bits = !p.output_reversed && ends.size() > 2 ? 5 : stride_bits > 12 ? 4 : 3;
+    const int wanted_bits = needs_whole_lines(p) ? kLineBits : stride_bits > 12 ? 4 : 3;
     const int run_bits = std::min(stride_bits, wanted_bits);
     const int tile_bits = std::clamp(top - low + run_bits, 12, int(kMaxTileBits<F>));
     const u64 tile = choose_tile(p, low, top, tile_bits, in_order);
