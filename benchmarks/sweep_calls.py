@@ -39,7 +39,9 @@ def opened(columns: jf.FieldArray, indices: jax.Array) -> tuple:
 def verify_opening(proof: tuple, indices: jax.Array) -> jax.Array:
     root, opening = proof
     shape = opening.rows.shape[-1], 1 << opening.paths.shape[-2]
-    return jf.merkle.verify(PARAMS[root.field], root, shape, indices, opening)
+    return jf.merkle.verify(
+        PARAMS[root.field], root, shape, indices, opening, field=opening.rows.field
+    )
 
 
 def proved(a: jf.FieldArray, b: jf.FieldArray) -> tuple:

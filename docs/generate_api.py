@@ -32,6 +32,7 @@ TITLES = {
     "runs": "Runs",
     "lookups": "Lookups",
     "challenger": "Transcript",
+    "exporting": "Exporting",
 }
 SPECIAL_METHODS = {"__call__", "__getitem__"}
 PYTREE_METHODS = {"tree_flatten", "tree_unflatten"}

@@ -1,7 +1,7 @@
-cmake_minimum_required(VERSION 3.26)
+cmake_minimum_required(VERSION 4.4)
 project(jaxfield LANGUAGES CXX)
 
-set(JAXFIELD_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO, ON or OFF")
+set(JAXFIELD_CUDA AUTO CACHE STRING "Build the CUDA module: AUTO, ON, PORTABLE or OFF")
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
@@ -11,9 +11,7 @@ set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 include_directories(${PROJECT_SOURCE_DIR})
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wno-psabi>")
 
-include(${PROJECT_SOURCE_DIR}/cuda/toolchain.cmake)
-
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 function(ask_python variable code)
   if(NOT DEFINED ${variable})
     execute_process(COMMAND ${Python_EXECUTABLE} -c "${code}" OUTPUT_VARIABLE answer
@@ -25,6 +23,22 @@ ask_python(nanobind_DIR "import nanobind; print(nanobind.cmake_dir())")
 ask_python(JAXLIB_DIR "import jaxlib; print(jaxlib.__path__[0])")
 ask_python(JAXLIB_VERSION "import jaxlib.version as v; print(v.__version__)")
 find_package(nanobind CONFIG REQUIRED)
+
+include(${PROJECT_SOURCE_DIR}/cuda/toolchain.cmake)
+
+# A stored program runs only on the kernels that it was made for, which this number tells apart.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.h *.cc *.cuh *.cu)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
+foreach(source ${sources})
+  file(SHA256 ${source} digest)
+  string(SHA256 revision "${revision}${digest}")
+endforeach()
+string(SUBSTRING ${revision} 0 15 revision)
+file(CONFIGURE OUTPUT generated/build.h CONTENT [[
+#define JF_REVISION 0x@revision@ll
+#define JF_JAXLIB "@JAXLIB_VERSION@"
+#define JF_CUDA_ABSENCE "@cuda_absence@"
+]])
 
 # The Poseidon2 constants stand once, in the Python package.
 set(poseidon2_json ${PROJECT_SOURCE_DIR}/../jaxfield/poseidon2.json)
@@ -42,10 +56,10 @@ add_library(handlers OBJECT ${handler_sources})
 target_include_directories(handlers SYSTEM PRIVATE ${JAXLIB_DIR}/include)
 
 function(add_kernel_module name)
-  nanobind_add_module(${name} NB_STATIC NOMINSIZE NB_DOMAIN jaxfield handlers/module.cc)
+  nanobind_add_module(${name} NB_STATIC STABLE_ABI NOMINSIZE NB_DOMAIN jaxfield handlers/module.cc)
   add_library(${name}_kernels OBJECT ${ARGN})
   target_link_libraries(${name} PRIVATE handlers ${name}_kernels)
-  target_compile_definitions(${name} PRIVATE JF_MODULE=${name} JF_JAXLIB="${JAXLIB_VERSION}")
+  target_compile_definitions(${name} PRIVATE JF_MODULE=${name})
   install(TARGETS ${name} LIBRARY DESTINATION jaxfield/_native)
 endfunction()
 
@@ -64,7 +78,7 @@ if(CMAKE_CUDA_COMPILER_LOADED)
   file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
   add_kernel_module(_cuda ${cuda_sources})
   target_compile_definitions(_cuda PRIVATE JF_CUDA)
-  target_compile_options(_cuda_kernels PRIVATE --expt-relaxed-constexpr)
+  target_compile_options(_cuda_kernels PRIVATE --expt-relaxed-constexpr ${cuda_targets})
 
   # Generated kernels are compiled at run time over these headers, which lie beside the module.
   file(GLOB field_headers CONFIGURE_DEPENDS field/*.h)

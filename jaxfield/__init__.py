@@ -25,6 +25,7 @@ from jaxfield.elementwise import (
     power,
     subtract,
 )
+from jaxfield.exporting import export
 from jaxfield.fields import (
     BabyBear,
     BabyBear4,
@@ -36,7 +37,7 @@ from jaxfield.fields import (
 )
 from jaxfield.fusion import fuse
 from jaxfield.lookups import histogram, multiplicities
-from jaxfield.reductions import matmul, powers, prod, sum, vecdot
+from jaxfield.reductions import matmul, powers, prod, psum, sum, vecdot
 from jaxfield.runs import run_length_decode, run_length_encode
 from jaxfield.scans import cumprod, cumsum
 from jaxfield.shapes import broadcast_to, concatenate, flip, pad, roll, stack, take, where
@@ -63,6 +64,7 @@ __all__ = [
     "cumsum",
     "divide",
     "equal",
+    "export",
     "flip",
     "fuse",
     "greater",
@@ -86,6 +88,7 @@ __all__ = [
     "power",
     "powers",
     "prod",
+    "psum",
     "roll",
     "run_length_decode",
     "run_length_encode",

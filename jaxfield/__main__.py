@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 import jaxfield as jf
-from jaxfield._native import modules, platforms
+from jaxfield._native import modules, nvrtc, platforms
 
 POLYNOMIALS = 100
 
@@ -29,11 +29,9 @@ def _seconds_per_call(function: Callable[[], Any], calls: int) -> float:
 
 def _fused_function_agrees(x: jf.FieldArray) -> bool:
     """On a GPU this generates a kernel, which needs the package's headers and NVRTC."""
-    try:
-        fused = jf.fuse(lambda x: x * x + 1, implementation="ffi")(x)
-    except ImportError as error:
-        print(f"jf.fuse and jf.sumcheck were not checked. {error}")
-        return True
+    if platforms.default() == "cuda" and not nvrtc.library():
+        print(nvrtc.MISSING)
+    fused = jf.fuse(lambda x: x * x + 1, implementation="ffi")(x)
     print("A fused function of the first polynomial")
     return bool((fused == x * x + 1).all())
 
@@ -42,11 +40,13 @@ def main() -> int:
     platform = platforms.default()
     kernels = {"cpu": f"CPU ({modules.SIMD_LEVEL})", "cuda": "CUDA"}
     print(f"JAX {jax.__version__}, device: {jax.devices()[0].device_kind}")
-    print("kernels:", ", ".join(kernels[name] for name in sorted(modules.PLATFORMS)))
-    if platform not in modules.PLATFORMS:
-        advice = modules.CUDA_REBUILD if platform == "cuda" else "It runs the reference."
-        print(f"There are no kernels for this device. {advice}")
+    print("kernels:", ", ".join(kernels[name] for name in sorted(modules.BUILT)))
+    if reason := modules.obstacle(platform):
+        print(f"This device runs the slower reference. {reason}")
         return 1
+    if platform == "cpu" and "cuda" in modules.BUILT and modules.BUILT["cuda"].driver_version():
+        advice = modules.obstacle("cuda") or 'For that, run: pip install "jax[cuda13]"'
+        print(f"There is an NVIDIA driver, but JAX does not use the GPU. {advice}")
 
     variables, calls = (16, 3) if platform == "cpu" else (20, 50)
     shape = (1 << variables, POLYNOMIALS)

@@ -8,9 +8,11 @@ from collections.abc import Callable, Collection
 from typing import Any, Literal
 
 import jax
+import jax.numpy as jnp
 
 import jaxfield
 from jaxfield._explicit_meshes import Places, with_automatic_axes
+from jaxfield._integers import require_within_limit
 from jaxfield._native import modules, platforms
 from jaxfield._planes import Planes
 from jaxfield.reference.elements import Elements, varying_like
@@ -41,12 +43,15 @@ class Operation:
 
         def run(implementation: Implementation, options: tuple, *operands: Any) -> Any:
             operands = varying_like(_recast(Elements, operands), operands)
-            branches = self._branches(implementation, operands, dict(options))
-            result = with_automatic_axes(
-                functools.partial(platforms.by_platform, branches),
-                operands,
-                places and functools.partial(places, **dict(options)),
-            )
+            # The user's strictness is about their own code.
+            with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+                branches = self._branches(implementation, operands, dict(options))
+                result = with_automatic_axes(
+                    functools.partial(platforms.by_platform, branches),
+                    operands,
+                    places and functools.partial(places, **dict(options)),
+                )
+            require_within_limit(result)
             return _recast(jaxfield.FieldArray, result)
 
         run.__name__ = reference.__name__  # shows in profiles and in compiled programs
@@ -62,28 +67,31 @@ class Operation:
         self, implementation: Implementation, operands: tuple, options: dict[str, Any]
     ) -> dict[str, Callable[..., Any]]:
         reference = functools.partial(self._reference, **options)
-        if self._kernel is None or not self._fits(*operands, **options):
+        if implementation == "reference":
+            return {"default": reference}
+        if not self._kernel or not self._fits(*operands, **options):
             if implementation == "ffi":
                 name = self._reference.__name__
                 raise ValueError(f'implementation="ffi": {name} has no kernel for these operands')
             return {"default": reference}
-        if implementation == "reference":
-            return {"default": reference}
         kernel = functools.partial(self._kernel, **options)
+        if any(jnp.issubdtype(x.dtype, jnp.inexact) for x in jax.tree.leaves(operands)):
+            kernel = _differentiable(kernel, reference)
         if implementation == "ffi":
-            _require_kernels()
+            if reason := modules.obstacle(platforms.default()):
+                raise ValueError(f'implementation="ffi" cannot run. {reason}')
             return {"default": kernel}
         wanted = set(self._faster_on(*operands, **options)).intersection(platforms.present())
-        if "cuda" in wanted - modules.PLATFORMS:
+        chosen = wanted.intersection(platforms.with_kernels())
+        if "cuda" in wanted - chosen:
             _warn_of_missing_cuda()
-        chosen = wanted & modules.PLATFORMS
         return {name: kernel if name in chosen else reference for name in platforms.present()}
 
 
-def _require_kernels() -> None:
-    if (platform := platforms.default()) not in modules.PLATFORMS:
-        advice = modules.CUDA_REBUILD if platform == "cuda" else "Use implementation=None."
-        raise ValueError(f'implementation="ffi": there are no {platform} kernels. {advice}')
+def _differentiable(kernel: Callable[..., Any], reference: Callable[..., Any]) -> Any:
+    function = jax.custom_jvp(lambda *operands: kernel(*operands))
+    function.defjvp(lambda operands, tangents: jax.jvp(reference, operands, tangents))
+    return function
 
 
 def check_implementation(implementation: Any) -> None:
@@ -103,9 +111,5 @@ def _recast(kind: type[Planes], tree: Any) -> Any:
 
 @functools.cache
 def _warn_of_missing_cuda() -> None:
-    warnings.warn(
-        "jaxfield was built without CUDA, so the GPU runs the slower reference. "
-        + modules.CUDA_REBUILD,
-        RuntimeWarning,
-        stacklevel=1,
-    )
+    message = f"The GPU runs the slower reference. {modules.obstacle('cuda')}"
+    warnings.warn(message, RuntimeWarning, stacklevel=1)

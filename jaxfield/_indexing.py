@@ -12,8 +12,15 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxfield._dispatch import Operation
-from jaxfield._integers import count, integer, integer_array, one_outside, plain_array
-from jaxfield._operands import field_operands, holds_jax_arrays
+from jaxfield._integers import (
+    count,
+    holds_jax_arrays,
+    integer,
+    integer_array,
+    one_outside,
+    plain_array,
+)
+from jaxfield._operands import field_operands
 from jaxfield._planes import Shape
 from jaxfield.reference import indexing
 from jaxfield.reference.elements import Elements

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxfield._planes import Shape
+from jaxfield._planes import Planes, Shape
 
 MAX_ELEMENTS = 2**40
 _MOST_FETCHED = 2**14  # a larger array is checked on its device
@@ -44,19 +44,47 @@ def as_shape(shape: Any) -> Shape:
     is_sequence = isinstance(shape, tuple | list) or (type(shape) is not int and np.ndim(shape))
     lengths = shape if is_sequence else (shape,)
     result = tuple(count("an axis length", length) for length in lengths)
-    count("the number of elements", math.prod(result))
+    count("the number of elements", math.prod(filter(None, result)))
     return result
 
 
-def integer_array(values: Any) -> np.ndarray | jax.Array:
+def require_within_limit(results: Any) -> None:
+    """While tracing. XLA may abort the process on an array whose size overflows."""
+    for x in jax.tree.leaves(results):
+        as_shape(x.shape)
+
+
+def host_array(values: Any, modulus: int | None = None) -> np.ndarray:
+    """`np.asarray` of values that are no more than numbers, or are elements mod `modulus`."""
+    is_nested = isinstance(values, list | tuple)
+    leaves = jax.tree.leaves(values, lambda x: isinstance(x, Planes)) if is_nested else [values]
+    for x in () if set(map(type, leaves)) <= {int, np.ndarray} else leaves:
+        if np.ma.is_masked(x):
+            raise TypeError("expected numbers, got a masked array with missing values")
+        if isinstance(x, Planes) and x.field.degree > 1:
+            raise TypeError(f"expected numbers, got {x.field} elements")
+        # The arrays of the galois package name their field in their class.
+        if hasattr(type(x), "irreducible_poly") and type(x).order != modulus:
+            wanted = "numbers" if modulus is None else f"integers or elements of GF({modulus})"
+            raise TypeError(f"expected {wanted}, got elements of {type(x).name}")
+    return np.asarray(values)
+
+
+def holds_jax_arrays(values: Any) -> bool:
+    """Whether `values` is a nested list with JAX arrays or field arrays in it."""
+    if not isinstance(values, (list, tuple)):
+        return False
+    kinds = {type(leaf): leaf for leaf in jax.tree.leaves(values)}
+    return any(isinstance(leaf, jax.Array) for leaf in kinds.values())
+
+
+def integer_array(values: Any, modulus: int | None = None) -> np.ndarray | jax.Array:
     """A JAX array as it is, or else a NumPy array of native integers or of Python ints."""
     if isinstance(values, jax.Array):
         if not jnp.issubdtype(values.dtype, np.integer) and values.dtype != bool:
             raise TypeError(f"expected integers, got an array of {values.dtype}")
         return values
-    if np.ma.is_masked(values):
-        raise TypeError("expected integers, got a masked array with missing values")
-    array = np.asarray(values)
+    array = host_array(values, modulus)
     if array.dtype.kind in "iub":
         return array.astype(array.dtype.newbyteorder("="), copy=False)
     if isinstance(values, np.ndarray) and array.dtype != object:
@@ -67,6 +95,14 @@ def integer_array(values: Any) -> np.ndarray | jax.Array:
         return np.array([*map(operator.index, objects.flat)], dtype=object).reshape(objects.shape)
     except TypeError as error:
         raise TypeError(f"expected integers: {error}") from None
+
+
+def index_array(indices: Any) -> np.ndarray | jax.Array:
+    """Integers that pick places. Booleans could mean a mask as well as 0 and 1."""
+    array = integer_array(jnp.asarray(indices) if holds_jax_arrays(indices) else indices)
+    if array.dtype == np.bool_:
+        raise TypeError("indices must be integers, got booleans; use x[...] for a mask")
+    return array
 
 
 def summarise(summary: Callable[[Any], Sequence[Any]], integers: Any) -> list[int]:
@@ -112,7 +148,7 @@ def plain_array(values: Any) -> np.ndarray | jax.Array:
     """An array of any dtype that JAX takes without changing an integer."""
     if isinstance(values, jax.Array):
         return values
-    array = np.asarray(values)
+    array = host_array(values)
     if array.dtype.kind == "f" and array.size and not isinstance(values, np.ndarray | np.generic):
         objects = np.array(values, dtype=object)
         if all(isinstance(value, int | np.integer) for value in objects.flat):

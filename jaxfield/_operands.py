@@ -7,11 +7,13 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 import jaxfield
 from jaxfield._dispatch import Operation
-from jaxfield._integers import integer_array, one_outside
+from jaxfield._integers import holds_jax_arrays, integer_array, one_outside
+from jaxfield._native.failures import provided
 from jaxfield._parameters import common_field
 from jaxfield._planes import Planes, Shape
 from jaxfield.reference import conversions
@@ -28,17 +30,9 @@ _from_integers = Operation(conversions.from_integers)
 _from_limbs = Operation(conversions.from_limbs)
 
 
-def holds_jax_arrays(values: Any) -> bool:
-    """Whether `values` is a nested list with JAX arrays or field arrays in it."""
-    if not isinstance(values, (list, tuple)):
-        return False
-    kinds = {type(leaf): leaf for leaf in jax.tree.leaves(values)}
-    return any(isinstance(leaf, jax.Array) for leaf in kinds.values())
-
-
 def base_elements(base: Field, values: Any, *, small: bool = False) -> FieldArray:
     """Integers as elements of a prime field. The planes of a few host values stay on the host."""
-    integers = values if type(values) is int else integer_array(values)
+    integers = values if type(values) is int else integer_array(values, base.modulus)
     if isinstance(integers, jax.Array):
         if not small:
             require_uncut(base, integers)
@@ -123,15 +117,20 @@ def _unambiguous_elements(field: Field, values: Any) -> FieldArray:
     return elements
 
 
-def require_ordered(x: FieldArray, given: Any = None) -> None:
-    """Refuses an extension, and host integers that reduction mod p would move in the order."""
+def require_ordered(x: FieldArray, given: Any = None) -> FieldArray:
+    """x, unless it is in an extension, or was `given` as integers that moved in reduction."""
     if x.field.degree > 1:
         raise TypeError(f"{x.field} has no order; only the elements of a prime field compare")
-    is_on_host = isinstance(given, (int, np.ndarray, np.generic, list, tuple))
-    if not is_on_host or holds_jax_arrays(given):
-        return
-    if (value := one_outside(integer_array(given), 0, x.field.modulus)) is not None:
-        raise ValueError(f"an integer compared with {x.field} must be in [0, p), got {value}")
+    if given is None or isinstance(given, Planes):
+        return x
+    p, rule = x.field.modulus, f"an integer compared with {x.field} must be in [0, p)"
+    integers = integer_array(jnp.asarray(given) if holds_jax_arrays(given) else given, p)
+    if (value := one_outside(integers, 0, p)) is not None:
+        raise ValueError(f"{rule}, got {value}")
+    if not isinstance(integers, jax.core.Tracer) or integers.dtype == bool:
+        return x
+    greatest = integers.dtype.type(min(p - 1, np.iinfo(integers.dtype).max))
+    return provided((integers >= 0) & (integers <= greatest), rule, x)
 
 
 def broadcastable(a: Shape, b: Shape) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from typing import Self, TypeVar
+from typing import Self
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -47,10 +47,7 @@ class FieldParameters:
         return self.name
 
 
-F = TypeVar("F", bound=FieldParameters)
-
-
-def common_field(first: F, *others: F) -> F:
+def common_field[F: FieldParameters](first: F, *others: F) -> F:
     """The smallest field that holds them all."""
     for field in others:
         if field is first:

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Self
 
 import jax
+import numpy as np
 
 if TYPE_CHECKING:
     from jaxfield.fields import Field
@@ -48,6 +49,11 @@ class Planes:
     def size(self) -> int:
         """The number of elements."""
         return math.prod(self.shape)
+
+    def _has_type(self, field: Field, shape: Shape) -> bool:
+        """Looks at every plane, as an array in a proof may have been put together by hand."""
+        types = [(getattr(x, "dtype", None), getattr(x, "shape", None)) for x in self.planes]
+        return self.field is field and types == [(np.dtype(np.uint32), shape)] * field.words
 
     def reshape(self, *shape: Any) -> Self:
         """The same elements in row-major order, with another shape.

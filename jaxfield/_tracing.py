@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
 
 import jax
 import numpy as np
@@ -24,7 +25,12 @@ if TYPE_CHECKING:
 
 MAX_STEPS = 2**17
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+
+def _require_room(count: int) -> None:
+    if count > MAX_STEPS:
+        raise ValueError(
+            f"the function has more than the limit of {MAX_STEPS} operations and inputs"
+        )
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -84,16 +90,14 @@ class Tracer:
         self._wide_columns: list[bool] = []
         self._counts = {"narrow": 0, "wide": 0}
         self._nodes: dict[tuple[Any, ...], _Node] = {}
-        self._lifted: dict[int, tuple[Any, np.ndarray]] = {}
+        self._lifted: dict[int, tuple[FieldArray, Symbol]] = {}
 
     def _node(self, kind: str, operands: tuple[Any, ...], degree: int = 0, depth: int = 0) -> _Node:
-        if len(self._nodes) >= MAX_STEPS:
-            raise ValueError(
-                f"the function has more than the limit of {MAX_STEPS} operations and inputs"
-            )
+        _require_room(len(self._nodes) + 1)
         return self._nodes.setdefault((kind, *operands), _Node(self, kind, operands, degree, depth))
 
     def _leaves(self, kind: str, first: int, shape: Shape) -> np.ndarray:
+        _require_room(len(self._nodes) + math.prod(shape))
         nodes = np.empty(shape, object)
         for i, place in enumerate(np.ndindex(shape)):
             nodes[place] = self._node(kind, (first + i,), int(kind == "column"))
@@ -108,7 +112,8 @@ class Tracer:
 
     def argument(self, x: FieldArray) -> Symbol:
         """Adds an array of an elementwise function. A single element serves every entry."""
-        return self.columns(x, ()) if x.shape else Symbol(self, self._capture(x))
+        nodes = self.columns(x, ()).nodes if x.shape else self._capture(x)
+        return WholeArray(self, nodes, x.field, x.shape)
 
     def _capture(self, x: FieldArray) -> np.ndarray:
         kind = "wide" if x.field.degree > 1 else "narrow"
@@ -116,24 +121,29 @@ class Tracer:
         self._counts[kind] += x.size
         return self._leaves(kind, self._counts[kind] - x.size, x.shape)
 
-    def lift(self, value: Any) -> np.ndarray:
-        """Any operand as an array of nodes and ints."""
+    def symbol(self, value: Any) -> Symbol:
+        """Any operand, with the value that it has now."""
         if isinstance(value, Symbol):
             if value.tracer is not self:
                 raise TypeError("a value of one traced function was used in another")
-            return value.nodes
+            return value
         if isinstance(value, int | np.integer):
-            return np.array(int(value), object)
+            return Symbol(self, int(value))
         if holds_symbols(value):
-            return np.stack([self.lift(item) for item in value])
-        if id(value) not in self._lifted:  # which keeps `value`, so that its id stays its own
-            _, x = field_operands(jaxfield.FieldArray(self.field.base, ()), value)
-            common_field(self.field, x.field)
-            self._lifted[id(value)] = (
-                value,
-                self.argument(x).nodes if self.elementwise else self._capture(x),
-            )
-        return self._lifted[id(value)][1]
+            if self.elementwise:
+                _refuse_move()
+            return Symbol(self, np.stack([self.lift(item) for item in value]))
+        # Only a field array is immutable, and so may be known by its identity.
+        _, x = field_operands(jaxfield.FieldArray(self.field.base, ()), value)
+        common_field(self.field, x.field)
+        if id(x) not in self._lifted:
+            symbol = self.argument(x) if self.elementwise else Symbol(self, self._capture(x))
+            self._lifted[id(x)] = x, symbol
+        return self._lifted[id(x)][1]
+
+    def lift(self, value: Any) -> np.ndarray:
+        """Any operand as an array of nodes and ints."""
+        return self.symbol(value).nodes
 
     def is_constant(self, value: Any, constant: int) -> bool:
         return isinstance(value, int) and (value - constant) % self.field.modulus == 0
@@ -208,10 +218,20 @@ def _refuse_decision(*_: Any) -> NoReturn:
     )
 
 
+def _refuse_move(*_: Any) -> NoReturn:
+    raise TypeError(
+        "a fused function is elementwise, so it cannot index, reshape, transpose, stack or sum its "
+        "arrays. Do that outside it."
+    )
+
+
 def _arithmetic(operation: Callable[..., Any], reflected: bool = False) -> Callable[..., Symbol]:
     def method(self: Symbol, other: Any) -> Symbol:
-        operands = self.nodes, self.tracer.lift(other)
-        return Symbol(self.tracer, operation(*(operands[::-1] if reflected else operands)))
+        other = self.tracer.symbol(other)
+        a, b = (other.nodes, self.nodes) if reflected else (self.nodes, other.nodes)
+        if operation is not operator.matmul:
+            _require_room(math.prod(np.broadcast_shapes(a.shape, b.shape)))
+        return self._derived(operation(a, b), other)
 
     return method
 
@@ -232,6 +252,14 @@ class Symbol:
     __bool__ = __int__ = __index__ = __eq__ = __ne__ = _refuse_decision
     __lt__ = __le__ = __gt__ = __ge__ = _refuse_decision
 
+    def _derived(self, nodes: Any, other: Symbol) -> Symbol:
+        return Symbol(self.tracer, nodes)
+
+    def __array_function__(self, function: Any, *_: Any) -> NoReturn:
+        raise TypeError(
+            f"numpy.{function.__name__} cannot be traced. Use the functions of jaxfield."
+        )
+
     def __neg__(self) -> Symbol:
         return 0 - self
 
@@ -243,12 +271,12 @@ class Symbol:
                 return x**exponent
             return pow(x, exponent, p) if x % p else int(not exponent)
 
-        return Symbol(self.tracer, np.frompyfunc(power, 1, 1)(self.nodes))
+        return self._derived(np.frompyfunc(power, 1, 1)(self.nodes), self)
 
     def __truediv__(self, other: Any) -> Symbol:
         if isinstance(other, Planes):
             return self * jaxfield.inverse(other)  # type: ignore[arg-type]
-        return self * Symbol(self.tracer, self.tracer.lift(other)) ** -1
+        return self * self.tracer.symbol(other) ** -1
 
     def __rtruediv__(self, other: Any) -> Symbol:
         return self**-1 * other
@@ -279,22 +307,45 @@ class Symbol:
         return f"Symbol(shape={self.shape})"
 
 
+class WholeArray(Symbol):
+    """What a fused function gets: one node that stands for every entry of an array."""
+
+    def __init__(self, tracer: Tracer, nodes: Any, field: Field, shape: Shape) -> None:
+        super().__init__(tracer, nodes)
+        self.field, self._shape = field, shape
+
+    def _derived(self, nodes: Any, other: Symbol) -> Symbol:
+        field = common_field(self.field, getattr(other, "field", self.field))
+        return WholeArray(self.tracer, nodes, field, np.broadcast_shapes(self.shape, other.shape))
+
+    @property
+    def shape(self) -> Shape:
+        return self._shape
+
+    T = property(_refuse_move)
+    __getitem__ = __len__ = __matmul__ = __rmatmul__ = reshape = _refuse_move
+
+
 def holds_symbols(value: Any) -> bool:
     if isinstance(value, (list, tuple)):
-        return Symbol in set(map(type, jax.tree.leaves(value)))
+        return bool({Symbol, WholeArray} & set(map(type, jax.tree.leaves(value))))
     return isinstance(value, Symbol)
+
+
+class _Decorator(Protocol):
+    def __call__[F: Callable[..., Any]](self, function: F) -> F: ...
 
 
 def traceable(
     on_symbols: Callable[..., Any], operands: int = 1, *, moves: bool = False
-) -> Callable[[Function], Function]:
+) -> _Decorator:
     """Lets a public function take `Symbol`s as its first `operands` arguments.
 
     With `moves`, `on_symbols` is a NumPy function that gets arrays of nodes, and has no meaning in
     an elementwise function.
     """
 
-    def decorate(function: Function) -> Function:
+    def decorate[F: Callable[..., Any]](function: F) -> F:
         @functools.wraps(function)
         def wrapper(*arguments: Any, **options: Any) -> Any:
             own = arguments[:operands]

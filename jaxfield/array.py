@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import jax
@@ -24,14 +24,28 @@ _to_canonical = Operation(conversions.to_canonical)
 _to_coefficients = Operation(conversions.to_coefficients)
 _to_words = Operation(conversions.to_words)
 
-_OPERAND_TYPES = (Planes, int, jax.Array, np.ndarray, np.generic, list, tuple, numbers.Number)
+_OPERAND_TYPES = (Planes, int, jax.Array, np.ndarray, Sequence, numbers.Number)
+
+
+def _is_operand(x: Any) -> bool:
+    """Whatever holds numbers. If we declined, `==` would call it unequal without looking."""
+    if isinstance(x, _OPERAND_TYPES):
+        return not isinstance(x, str)
+    return isinstance(x, jaxfield.View) or hasattr(x, "__array__")
+
+
+def _are_equal(converted: np.ndarray, values: np.ndarray) -> bool:
+    """A comparison alone would round both sides to floats, and a round trip would wrap back."""
+    with np.errstate(invalid="ignore"):
+        is_wrapped = converted.dtype.kind == "i" and (converted < 0).any()
+        return not is_wrapped and np.array_equal(converted.astype(values.dtype), values)
 
 
 def _operator(name: str, *, reflected: bool = False) -> Callable[[FieldArray, Any], Any]:
     """The function is looked up at each call, as its module imports this one."""
 
     def method(self: FieldArray, other: Any) -> Any:
-        if not isinstance(other, _OPERAND_TYPES) and not isinstance(other, jaxfield.View):
+        if not _is_operand(other):
             return NotImplemented
         function = getattr(jaxfield, name)
         return function(other, self) if reflected else function(self, other)
@@ -198,9 +212,28 @@ class FieldArray(Planes):
             raise ValueError("a field array cannot become a NumPy array without a copy")
         values = self.to_numpy()
         result = values.astype(dtype or values.dtype, copy=bool(copy))
-        if result.dtype != values.dtype and result.dtype.kind in "iu" and (result != values).any():
-            raise ValueError(f"these {self.field} values do not fit in {result.dtype}")
+        if result.dtype not in (values.dtype, bool) and not _are_equal(result, values):
+            raise ValueError(
+                f"these {self.field} values do not fit in {result.dtype}. Use to_numpy()."
+            )
         return result
+
+    def __array_function__(self, function: Any, _: Any, arguments: Any, options: Any) -> Any:
+        """NumPy would compute on the integers, outside the field."""
+        name = function.__name__
+        if function in (np.shape, np.ndim, np.size):
+            return function(np.broadcast_to(0, self.shape), *arguments[1:], **options)
+        if function is np.array_equal:
+            a, b = arguments
+            return np.shape(a) == np.shape(b) and bool(jaxfield.equal(a, b).all())
+        if function is np.result_type and len(arguments) == 1:
+            # So `jnp.asarray` asks `__array__` for its own dtype, and does not cut ours short.
+            return np.dtype(f"u{4 * self.field.coefficient_words}")
+        instead = f"jf.{name}" if name in jaxfield.__all__ else "the functions of jaxfield"
+        raise TypeError(
+            f"numpy.{name} would compute outside {self.field}. Use {instead}, or to_numpy() for "
+            "plain integers."
+        )
 
     def __int__(self) -> int:
         if self.size != 1:

@@ -11,7 +11,8 @@ import jax.numpy as jnp
 from jaxfield._dispatch import Implementation, Operation
 from jaxfield._integers import as_shape, count
 from jaxfield._native import challenger as native
-from jaxfield._poseidon2_parameters import Parameters, elements_for, require_parameters
+from jaxfield._native.failures import provided
+from jaxfield._poseidon2_parameters import Parameters, elements_for, is_compiled, require_parameters
 from jaxfield.array import FieldArray
 from jaxfield.fields import Field
 from jaxfield.reference import challenger as reference
@@ -20,11 +21,11 @@ from jaxfield.reference import challenger as reference
 _SURELY_ENOUGH_WITNESSES = 128
 
 _start = Operation(reference.start)
-_observe = Operation(reference.observe, native.observe)
-_sample = Operation(reference.sample, native.sample)
-_sample_bits = Operation(reference.sample_bits, native.sample_bits)
-_check_witness = Operation(reference.check_witness, native.check_witness)
-_grind = Operation(reference.grind, native.grind)
+_observe = Operation(reference.observe, native.observe, fits=is_compiled)
+_sample = Operation(reference.sample, native.sample, fits=is_compiled)
+_sample_bits = Operation(reference.sample_bits, native.sample_bits, fits=is_compiled)
+_check_witness = Operation(reference.check_witness, native.check_witness, fits=is_compiled)
+_grind = Operation(reference.grind, native.grind, fits=is_compiled)
 
 
 @jax.tree_util.register_pytree_node_class
@@ -113,7 +114,9 @@ class Challenger:
     def check_witness(
         self, bits: int, witness: Any, *, implementation: Implementation = None
     ) -> tuple[Challenger, jax.Array]:
-        """Observes the witness, and tells whether `sample_bits` is then 0. 0 bits always pass.
+        """Observes the witness, and tells whether `sample_bits` is then 0.
+
+        0 bits always pass. Plonky3's sets then skip both steps, and SP1's takes them.
 
         >>> c = jf.Challenger(jf.poseidon2.SP1_KOALABEAR)
         >>> _, witness = c.grind(4)
@@ -126,7 +129,7 @@ class Challenger:
                 f"a witness is one {self.params.field} element, "
                 f"got {witness.field} of shape {witness.shape}"
             )
-        if (bits := self._checked_bits(bits)) == 0:
+        if (bits := self._checked_bits(bits)) == 0 and self.params.skips_empty_grind:
             return self, jnp.array(True)
         return self._run(_check_witness, witness, bits=bits, implementation=implementation)
 
@@ -135,8 +138,7 @@ class Challenger:
     ) -> tuple[Challenger, FieldArray]:
         """The smallest witness that `check_witness` accepts, and the challenger after that check.
 
-        A 31-bit field may have none for 27 bits or more. Then a call outside `jit` raises, and
-        under `jit` the witness fails the check.
+        A 31-bit field may have none for 27 bits or more, which is an error.
 
         >>> c = jf.Challenger(jf.poseidon2.SP1_KOALABEAR)
         >>> _, witness = c.grind(4)
@@ -144,9 +146,10 @@ class Challenger:
         0
         """
         if (bits := self._checked_bits(bits)) == 0:
-            return self, self.params.field.zeros()
+            zero = self.params.field.zeros()
+            return self.check_witness(0, zero, implementation=implementation)[0], zero
         after, (witness, accepted) = self._run(_grind, bits=bits, implementation=implementation)
-        may_fail = self.params.field.modulus >> bits < _SURELY_ENOUGH_WITNESSES
-        if may_fail and not isinstance(accepted, jax.core.Tracer) and not accepted:
-            raise ValueError(f"no {self.params.field} element is a witness for {bits} bits")
-        return after, witness
+        if self.params.field.modulus >> bits >= _SURELY_ENOUGH_WITNESSES:
+            return after, witness
+        message = f"no {self.params.field} element is a witness for {bits} bits"
+        return provided(accepted, message, (after, witness))

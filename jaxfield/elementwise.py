@@ -72,8 +72,7 @@ def _binary(name: str, x: Any, y: Any, implementation: Implementation) -> Any:
     if isinstance(x, FieldArray) or isinstance(y, FieldArray):
         given, (x, y) = (x, y), field_operands(x, y)
         if name in reference.ORDERED:
-            require_ordered(x, given[0])
-            require_ordered(y, given[1])
+            x, y = require_ordered(x, given[0]), require_ordered(y, given[1])
     else:
         x, y = (v if type(v) in (bool, int, float, complex) else plain_array(v) for v in (x, y))
         # XLA raises to an integer power by multiplying, which keeps the sign of huge odd powers.

@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxfield._dispatch import Operation
-from jaxfield._integers import as_shape, count, integer, integer_array, narrowed
-from jaxfield._operands import base_elements, holds_jax_arrays
+from jaxfield._integers import as_shape, count, holds_jax_arrays, integer, integer_array, narrowed
+from jaxfield._operands import base_elements
 from jaxfield._parameters import FieldParameters
 from jaxfield.array import FieldArray
 from jaxfield.reference import conversions
@@ -166,6 +166,8 @@ class Field(FieldParameters):
         >>> jf.KoalaBear.from_words([0, 2**32 % jf.KoalaBear.modulus])
         KoalaBear([0, 1])
         """
+        if isinstance(words, FieldArray):
+            raise TypeError(f"expected packed words, got {words.field} elements")
         array = integer_array(words)
         wide = self.coefficient_words == 2 and hasattr(words, "dtype")
         if wide and array.dtype.kind in "iu" and array.dtype.itemsize == 8:

@@ -13,7 +13,7 @@ from jaxfield._dispatch import Implementation, Operation, check_implementation
 from jaxfield._native import sumcheck as native
 from jaxfield._operands import field_operands
 from jaxfield._planes import Planes
-from jaxfield._tracing import Symbol, Tracer
+from jaxfield._tracing import Symbol, Tracer, WholeArray
 from jaxfield.array import FieldArray
 from jaxfield.reference import sumcheck as reference
 
@@ -46,14 +46,13 @@ def fuse(fn: Callable[..., Any], *, implementation: Implementation = None) -> Ca
         symbols = [tracer.argument(x) if isinstance(x, FieldArray) else x for x in leaves]
         arguments, options = jax.tree.unflatten(structure, symbols)
         results, structure = jax.tree.flatten(fn(*arguments, **options), is_leaf=_is_array)
-        traced = [x for x in results if isinstance(x, Symbol)]
+        traced = [x for x in results if isinstance(x, WholeArray)]
         if traced:
             program = tracer.finish(traced)
             np.broadcast_shapes(*(x.shape for x in tracer.tables))
+            how = {"types": tuple((x.field, x.shape) for x in traced), "program": program}
             values = iter(
-                _fused(
-                    tracer.tables, tracer.captured, program=program, implementation=implementation
-                )
+                _fused(tracer.tables, tracer.captured, implementation=implementation, **how)
             )
             results = [next(values) if isinstance(x, Symbol) else x for x in results]
         return jax.tree.unflatten(structure, results)

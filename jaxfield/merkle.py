@@ -3,22 +3,33 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from typing import Any
 
 import jax
+import numpy as np
 
-from jaxfield import poseidon2
 from jaxfield._dispatch import Implementation, Operation
 from jaxfield._integers import (
     as_shape,
     exact_log2,
+    index_array,
     indices_or_minus_one,
     integer_array,
     one_outside,
 )
 from jaxfield._native import merkle as native
-from jaxfield._poseidon2_parameters import Parameters, elements_for, lanes_for, require_parameters
+from jaxfield._operands import stack_if_elements
+from jaxfield._planes import Shape
+from jaxfield._poseidon2_parameters import (
+    Parameters,
+    elements_for,
+    is_compiled,
+    lanes_for,
+    require_parameters,
+)
 from jaxfield.array import FieldArray
+from jaxfield.fields import Field
 from jaxfield.reference import merkle as reference
 
 __all__ = ["Opening", "Tree", "commit", "open", "verify"]
@@ -33,11 +44,13 @@ def _batch_places(operand: int, rank: int) -> range:
 _commit = Operation(
     reference.commit,
     native.commit,
+    fits=is_compiled,
     places=lambda _, rank, params: [*range(rank - 2), None, rank - 2],
 )
 _root = Operation(reference.root, places=_batch_places)
+_commitment = Operation(reference.commitment, native.commitment, fits=is_compiled)
 _open = Operation(reference.open, places=_batch_places)
-_verify = Operation(reference.verify, native.verify)
+_verify = Operation(reference.verify, native.verify, fits=is_compiled)
 
 
 @jax.tree_util.register_dataclass
@@ -70,8 +83,8 @@ class Tree:
     def commitment(self) -> FieldArray:
         """SP1's compress(root, hash([log2 height, width])). The width counts coefficients."""
         width, height = self.shape
-        sizes = [height.bit_length() - 1, width * self.columns.field.degree]
-        return poseidon2.compress(self.params, self.root, poseidon2.hash(self.params, sizes))
+        sizes = width * self.columns.field.degree, height.bit_length() - 1
+        return _commitment(self.root, sizes=sizes, params=self.params)
 
 
 @jax.tree_util.register_dataclass
@@ -118,7 +131,7 @@ def open(tree: Tree, indices: Any) -> Opening:
     """
     if not isinstance(tree, Tree):
         raise TypeError(f"expected the Tree that commit returns, got {type(tree).__name__}")
-    indices, height = integer_array(indices), tree.shape[1]
+    indices, height = index_array(indices), tree.shape[1]
     if (row := one_outside(indices, 0, height)) is not None:
         raise IndexError(f"row {row} is outside a tree of height {height}")
     return Opening(*_open(tree.columns, tree.nodes, indices_or_minus_one(indices, height)))
@@ -131,11 +144,15 @@ def verify(
     indices: Any,
     opening: Opening,
     *,
+    field: Field | None = None,
+    is_commitment: bool = False,
     implementation: Implementation = None,
 ) -> jax.Array:
     """Whether `opening` holds the rows at `indices` of a (width, height) tree with this root.
 
-    The answer is one boolean for each root. An opening of another shape raises.
+    The answer is one boolean for each root. `field` is that of the committed columns, by default
+    the hash's own. An opening of another field or shape raises. With `is_commitment`, `root` is
+    the tree's `commitment`.
 
     >>> params = jf.poseidon2.SP1_KOALABEAR
     >>> tree = jf.merkle.commit(params, jf.KoalaBear.arange(8).reshape(2, 4))
@@ -148,14 +165,38 @@ def verify(
     if len(shape) != 2:
         raise ValueError(f"shape must be (width, height), got {shape}")
     depth = exact_log2("the height", shape[1], MAX_DEPTH)
-    indices = indices_or_minus_one(integer_array(indices), shape[1])
-    rows = elements_for(params, opening.rows)
-    paths = lanes_for(params, "paths", opening.paths, params.rate)
+    field = params.field if field is None else field
+    if getattr(field, "base", None) is not params.field:
+        raise TypeError(f"{params} hashes {params.field} and its extensions, got field={field!r}")
+    indices = indices_or_minus_one(index_array(indices), shape[1])
     leading = root.shape[:-1] + indices.shape
-    expected = (*leading, shape[0]), (*leading, depth, params.rate)
-    if (rows.shape, paths.shape) != expected:
+    if 0 in leading:
+        raise ValueError("there is nothing to verify: it takes at least one root and one index")
+    rows = _stated("rows", opening.rows, field, (*leading, shape[0]))
+    paths = _stated("paths", opening.paths, params.field, (*leading, depth, params.rate))
+    check = functools.partial(
+        _verify, root, indices, rows, paths, params=params, implementation=implementation
+    )
+    accepted = check(is_commitment=bool(is_commitment))
+    is_refused = not isinstance(accepted, jax.core.Tracer) and not np.any(np.asarray(accepted))
+    if is_refused and not is_commitment and check(is_commitment=True).all():
+        raise ValueError("that is the tree's commitment, not its root. Pass is_commitment=True.")
+    return accepted
+
+
+def _stated(name: str, values: Any, field: Field, shape: Shape) -> FieldArray:
+    """A part of an opening, which must have the type that the verifier expects."""
+    x = stack_if_elements(values)
+    if not isinstance(x, FieldArray):
+        x = field(values)
+        if (
+            word := one_outside(integer_array(values, field.modulus), 0, field.modulus)
+        ) is not None:
+            raise ValueError(f"the opening's {name} hold {word}, which is not in [0, p)")
+    if not x._has_type(field, shape):
+        hint = "" if x.field is field else ". State the field of the committed columns with field="
         raise ValueError(
-            f"an opening of a {shape} tree at these indices has rows {expected[0]} and paths "
-            f"{expected[1]}, got {rows.shape} and {paths.shape}"
+            f"the opening's {name} must be {field} elements of shape {shape}, "
+            f"got {x.field} elements of shape {x.shape}{hint}"
         )
-    return _verify(root, indices, rows, paths, params=params, implementation=implementation)
+    return x

@@ -14,6 +14,7 @@ import numpy as np
 from jaxfield._dispatch import Implementation, Operation
 from jaxfield._integers import count, exact_log2, integer_array, one_outside, plain_array
 from jaxfield._native import poly as native
+from jaxfield._native.failures import provided
 from jaxfield._operands import field_operands, require_broadcast, stack_if_elements
 from jaxfield.array import FieldArray
 from jaxfield.fields import Field
@@ -81,9 +82,12 @@ def _shift(field: Field, shift: Any) -> FieldArray | None:
     if type(shift) is int and shift == 1:
         return None
     x = _prime_scalar("shift", field, shift)
-    if not any(isinstance(w, jax.core.Tracer) or np.asarray(w) for w in x.planes):
-        raise ValueError("shift must not be zero")
-    return x
+    is_traced = any(isinstance(word, jax.core.Tracer) for word in x.planes)
+    return provided(
+        x != 0 if is_traced else np.array([*map(np.asarray, x.planes)]).any(),
+        "shift must not be zero",
+        x,
+    )
 
 
 def _root(field: Field, bits: int, root: Any) -> int:
@@ -229,7 +233,7 @@ def evaluate(coeffs: Any, z: Any, *, implementation: Implementation = None) -> F
 def interpolate(xs: Any, ys: Any, *, implementation: Implementation = None) -> FieldArray:
     """The coefficients of the polynomial of degree below n with the value ys[i] at xs[i].
 
-    It takes n^2 work and memory, for up to 4096 points. Outside `jit`, a repeated x raises.
+    It takes n^2 work and memory, for up to 4096 points. A repeated x raises.
 
     >>> jf.poly.interpolate([0, 1, 2], jf.KoalaBear([1, 6, 17]))
     KoalaBear([1, 2, 3])
@@ -239,9 +243,7 @@ def interpolate(xs: Any, ys: Any, *, implementation: Implementation = None) -> F
         raise ValueError(f"there are {xs.shape[-1]} xs, but {ys.shape[-1]} ys")
     require_broadcast(xs.shape[:-1], ys.shape[:-1])
     coeffs, distinct = _interpolate(xs, ys, implementation=implementation)
-    if not isinstance(distinct, jax.core.Tracer) and not distinct:
-        raise ValueError("the xs must be distinct")
-    return coeffs
+    return provided(distinct, "the xs must be distinct", coeffs)
 
 
 def barycentric(

@@ -12,6 +12,7 @@ from jaxfield._native import poseidon2 as native
 from jaxfield._poseidon2_parameters import (
     Parameters,
     elements_for,
+    is_compiled,
     lanes_for,
     named,
     require_parameters,
@@ -35,9 +36,9 @@ PLONKY3_KOALABEAR = named("PLONKY3_KOALABEAR")
 PLONKY3_BABYBEAR = named("PLONKY3_BABYBEAR")
 PLONKY3_GOLDILOCKS = named("PLONKY3_GOLDILOCKS")
 
-_permute = Operation(reference.permute, native.permute)
-_hash = Operation(reference.hash, native.hash)
-_compress = Operation(reference.compress, native.compress)
+_permute = Operation(reference.permute, native.permute, fits=is_compiled)
+_hash = Operation(reference.hash, native.hash, fits=is_compiled)
+_compress = Operation(reference.compress, native.compress, fits=is_compiled)
 
 
 def permute(params: Parameters, state: Any, *, implementation: Implementation = None) -> FieldArray:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
@@ -15,6 +16,7 @@ from jaxfield._operands import broadcastable, field_operands
 from jaxfield._tracing import traceable
 from jaxfield.array import FieldArray
 from jaxfield.reference import reductions as reference
+from jaxfield.reference.elements import Elements
 
 Axes = int | Sequence[int] | None
 
@@ -132,3 +134,20 @@ def powers(x: FieldArray, n: int, *, implementation: Implementation = None) -> F
     KoalaBear([ 1,  3,  9, 27])
     """
     return _powers(*field_operands(x), count=count("n", n, 2**32), implementation=implementation)
+
+
+def psum(x: Any, axis_name: Any) -> Any:
+    """The sum over a mapped axis of each field array in the pytree x.
+
+    `lax.psum` would add the stored words as integers, which gives no field element.
+
+    >>> jax.vmap(lambda x: jf.psum(x, "i"), axis_name="i")(jf.KoalaBear([-1, -1, 5]))
+    KoalaBear([3, 3, 3])
+    """
+
+    def total(x: Any) -> Any:
+        if not isinstance(x, FieldArray):
+            return jax.lax.psum(x, axis_name)
+        return FieldArray(x.field, reference.psum(Elements(x.field, x.planes), axis_name).planes)
+
+    return jax.tree.map(total, x, is_leaf=lambda x: isinstance(x, FieldArray))

@@ -11,6 +11,7 @@ from jaxfield._dispatch import Implementation, Operation
 from jaxfield._integers import count, integer_array, one_outside, plain_array, summarise
 from jaxfield._keys import MAX_COUNT, as_keys, fits_kernel
 from jaxfield._native import runs as native
+from jaxfield._native.failures import provided
 from jaxfield._planes import shape_of
 from jaxfield.reference import runs as reference
 
@@ -43,8 +44,7 @@ def run_length_encode(
 def run_length_decode(values: Any, counts: Any, size: int) -> Any:
     """Repeats each value `counts` times, and fills up to `size` with zeros.
 
-    Outside `jit`, counts that are negative or add up to more than `size` raise. Under `jit` a
-    negative count is 0 and the result is cut at `size`, so compare `counts.sum(-1)` with it.
+    Counts that are negative or add up to more than `size` raise.
 
     >>> jf.run_length_decode(jf.KoalaBear([7, 2]), [3, 1], 5)
     KoalaBear([7, 7, 7, 2, 0])
@@ -60,7 +60,10 @@ def run_length_decode(values: Any, counts: Any, size: int) -> Any:
         raise ValueError(f"a count cannot be negative, got {total}")
     if total > size:
         raise ValueError(f"the counts reach {total}, which does not fit in size={size}")
-    return _decode(keys, plain_array(counts), size=size)
+    values, fit = _decode(keys, plain_array(counts), size=size)
+    if isinstance(counts, jax.core.Tracer):
+        return provided(fit, f"the counts are negative, or do not fit in size={size}", values)
+    return values
 
 
 def _greatest_sum(counts: Any) -> list[Any]:

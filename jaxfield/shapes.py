@@ -11,8 +11,17 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from jaxfield._integers import as_shape, plain_array
-from jaxfield._operands import field_operands, holds_jax_arrays
+from jaxfield._integers import (
+    as_shape,
+    count,
+    holds_jax_arrays,
+    host_array,
+    index_array,
+    integer_array,
+    plain_array,
+    require_within_limit,
+)
+from jaxfield._operands import field_operands, stack_if_elements
 from jaxfield._parameters import common_field
 from jaxfield._tracing import traceable
 from jaxfield.array import FieldArray
@@ -30,7 +39,10 @@ def _compiled(
 ) -> FieldArray:
     field = common_field(*(x.field for x in arrays))
     first, *others = (x.astype(field) for x in arrays)
-    return first._map(lambda *planes: rearrange(*plain, *planes, *options), *others)
+    with jax.numpy_rank_promotion("allow"):
+        result = first._map(lambda *planes: rearrange(*plain, *planes, *options), *others)
+    require_within_limit(result)
+    return result
 
 
 def _by_plane(
@@ -47,6 +59,25 @@ def _join(*arguments: Any) -> jax.Array:
 
 def _pad_with(plane: jax.Array, fill: jax.Array, widths: Any) -> jax.Array:
     return jnp.pad(plane, widths, constant_values=fill)
+
+
+def _pad_with_copies(plane: jax.Array, widths: Any, mode: str) -> jax.Array:
+    """`jnp.pad` makes one operation of each repeat, so a long padding tiles one period instead."""
+    if mode == "edge" or all(max(pair) < n for pair, n in zip(widths, plane.shape, strict=True)):
+        return jnp.pad(plane, widths, mode)
+    for axis, ((before, after), n) in enumerate(zip(widths, plane.shape, strict=True)):
+        period = np.pad(
+            np.arange(n), (0, {"wrap": 0, "symmetric": n}.get(mode, max(n - 2, 0))), mode
+        )
+        if before + after and not n:
+            raise ValueError(f"axis {axis} is empty, so there is nothing to {mode}")
+        if before + after:
+            start, length = -before % period.size, before + n + after
+            repeats = [1] * plane.ndim
+            repeats[axis] = -(-(start + length) // period.size)
+            tiled = jnp.tile(jnp.take(plane, period, axis), repeats)
+            plane = jax.lax.slice_in_dim(tiled, start, start + length, axis=axis)
+    return plane
 
 
 def _roll_by(shift: jax.Array, plane: jax.Array, axis: Any) -> jax.Array:
@@ -81,11 +112,19 @@ def pad(
     >>> jf.pad(jf.KoalaBear([1, 2]), (0, 2), constant_values=7)
     KoalaBear([1, 2, 7, 7])
     """
+    [x] = field_operands(x)
+    widths = np.broadcast_to(integer_array(pad_width), (x.ndim, 2)).tolist()
+    as_shape(
+        [
+            n + sum(count("a pad width", w) for w in pair)
+            for n, pair in zip(x.shape, widths, strict=True)
+        ]
+    )
     if mode in ("edge", "wrap", "reflect", "symmetric"):
-        return _by_plane(jnp.pad, [x], pad_width, mode)
+        return _by_plane(_pad_with_copies, [x], widths, mode)
     if mode != "constant":
         raise ValueError(f"mode must be constant, edge, wrap, reflect or symmetric, got {mode!r}")
-    return _by_plane(_pad_with, [x, constant_values], pad_width)
+    return _by_plane(_pad_with, [x, constant_values], widths)
 
 
 @traceable(np.roll, moves=True)
@@ -97,7 +136,9 @@ def roll(x: FieldArray, shift: Any, axis: int | Sequence[int] | None = None) -> 
     """
     if isinstance(shift, jax.Array) or holds_jax_arrays(shift):
         return _by_plane(_roll_by, [x], axis, plain=(shift,))
-    return _by_plane(jnp.roll, [x], shift, axis)
+    [x] = field_operands(x)  # JAX would cut a long shift to 32 bits
+    lengths = np.array(x.size if axis is None else np.take(x.shape, axis), object)
+    return _by_plane(jnp.roll, [x], np.asarray(integer_array(shift) % np.maximum(lengths, 1)), axis)
 
 
 @traceable(np.flip, moves=True)
@@ -116,10 +157,12 @@ def where(condition: Any, x: Any, y: Any) -> FieldArray:
     >>> jf.where([True, False], jf.KoalaBear([1, 2]), 9)
     KoalaBear([1, 9])
     """
-    if isinstance(condition, FieldArray):
+    if isinstance(condition := stack_if_elements(condition), FieldArray):
         condition = condition != 0
     mask = (
-        condition if isinstance(condition, jax.Array) else plain_array(np.asarray(condition, bool))
+        condition
+        if isinstance(condition, jax.Array)
+        else plain_array(host_array(condition).astype(bool))
     )
     return _by_plane(jnp.where, [x, y], plain=(mask,))
 
@@ -131,8 +174,9 @@ def take(x: FieldArray, indices: Any, axis: int | None = None) -> FieldArray:
     KoalaBear([7, 5])
     """
     [x] = field_operands(x)
-    if isinstance(indices, slice) or getattr(indices, "dtype", None) == np.bool_:
-        raise TypeError("indices must be integers; use x[...] for a slice or a mask")
+    if isinstance(indices, slice):
+        raise TypeError("indices must be integers; use x[...] for a slice")
+    indices = indices if type(indices) is int else index_array(indices)
     if axis is None:
         return x.ravel()[indices,]
     return x[(slice(None),) * normalize_axis_index(axis, x.ndim) + (indices,)]

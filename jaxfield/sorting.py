@@ -63,8 +63,7 @@ def searchsorted(table: Any, queries: Any, side: Literal["left", "right"] = "lef
     if not any(isinstance(x, FieldArray) for x in given):
         return jnp.searchsorted(plain_array(table), plain_array(queries), side)
     table, queries = field_operands(*given)
-    require_ordered(table, given[0])
-    require_ordered(queries, given[1])
+    table, queries = require_ordered(table, given[0]), require_ordered(queries, given[1])
     require_countable("the table", table.shape)
     if table.ndim > 1:
         require_countable("queries", queries.shape)

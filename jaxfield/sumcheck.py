@@ -9,6 +9,7 @@ cube, where entries past the tables' end are zero.
 from __future__ import annotations
 
 import dataclasses
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,10 +18,11 @@ import jax.numpy as jnp
 
 from jaxfield import mle
 from jaxfield._dispatch import Implementation, Operation
-from jaxfield._integers import count
+from jaxfield._integers import as_shape, count
 from jaxfield._native import sumcheck as native
 from jaxfield._operands import field_operands
 from jaxfield._planes import Shape
+from jaxfield._poseidon2_parameters import is_compiled
 from jaxfield._tracing import Tracer
 from jaxfield.array import FieldArray
 from jaxfield.challenger import Challenger
@@ -32,8 +34,8 @@ __all__ = ["Proof", "first_violation", "prove", "round_polynomial", "verify"]
 MAX_DEGREE = 16  # kMaxPoints - 1
 MAX_VARIABLES = 32
 
-_prove = Operation(reference.prove, native.prove)
-_verify = Operation(reference.verify, native.verify)
+_prove = Operation(reference.prove, native.prove, fits=is_compiled)
+_verify = Operation(reference.verify, native.verify, fits=is_compiled)
 _round_polynomial = Operation(reference.round_polynomial, native.round_polynomial)
 _first_violation = Operation(
     reference.first_violation, native.first_violation, faster_on=native.first_violation_is_faster_on
@@ -91,11 +93,19 @@ def _checked_eq_point(eq_point: Any, program: Program, variables: int) -> FieldA
     return point
 
 
-def _check_challenger(challenger: Challenger, program: Program) -> None:
+def _check_challenger(challenger: Challenger, program: Program | None = None) -> None:
     if not isinstance(challenger, Challenger):
         raise TypeError(f"expected a jf.Challenger, got {type(challenger).__name__}")
-    if challenger.params.field is not program.field.base:
+    if program and challenger.params.field is not program.field.base:
         raise TypeError(f"{challenger.params} cannot draw challenges for {program.field.base}")
+
+
+def _one_column_each(fn: Callable[..., Any]) -> list[Shape]:
+    """Were the proof to say how many tables there are, it could fill `fn`'s optional arguments."""
+    parameters = inspect.signature(fn).parameters.values()
+    if any(x.kind is x.VAR_POSITIONAL for x in parameters):
+        raise TypeError("fn takes any number of tables, so state them, as in shapes=[(), ()]")
+    return [() for x in parameters if x.kind < x.VAR_POSITIONAL and x.default is x.empty]
 
 
 def prove(
@@ -139,12 +149,14 @@ def verify(
     challenger: Challenger,
     *,
     num_variables: int,
+    shapes: Sequence[Any] | None = None,
     eq_point: Any = None,
     implementation: Implementation = None,
 ) -> tuple[Challenger, jax.Array]:
     """Whether `proof` reduces the claimed sum to `proof.evaluations` at `proof.point`.
 
-    It derives the point itself, and rejects another number of rounds or another degree. The caller
+    `shapes` has each table's shape without its last axis; by default it is `()` for each argument
+    that `fn` requires. A proof with other shapes, fields, rounds or degree is false. The caller
     must still check the evaluations against the tables' commitments.
 
     >>> c = jf.Challenger(jf.poseidon2.SP1_KOALABEAR)
@@ -153,18 +165,26 @@ def verify(
     [True, False]
     """
     variables = count("num_variables", num_variables, MAX_VARIABLES)
-    polynomials, point, *evaluations = field_operands(
-        proof.round_polynomials, proof.point, *proof.evaluations
-    )
-    evaluations = [x.astype(x.field.extension) for x in evaluations]
-    program, captured = _trace(fn, evaluations, [x.shape for x in evaluations])
-    _check_challenger(challenger, program)
+    _check_challenger(challenger)
+    field = challenger.params.field.extension
+    shapes = _one_column_each(fn) if shapes is None else [*map(as_shape, shapes)]
+    if not shapes:
+        raise ValueError("a sumcheck needs at least one table")
+    program, captured = _trace(fn, [FieldArray(field, ())] * len(shapes), shapes)
     eq_point = _checked_eq_point(eq_point, program, variables)
-    _, claim = field_operands(polynomials, claim)
+    _, claim = field_operands(FieldArray(field, ()), claim)
     if claim.shape:
         raise ValueError(f"the claim must be a single element, got shape {claim.shape}")
-    shape = variables, program.degree + 1 + (eq_point is not None)
-    if (polynomials.field, polynomials.shape, point.shape) != (program.field, shape, shape[:1]):
+    polynomials, point, *evaluations = parts = (
+        proof.round_polynomials,
+        proof.point,
+        *proof.evaluations,
+    )
+    expected = [(variables, program.degree + 1 + (eq_point is not None)), (variables,), *shapes]
+    if len(parts) != len(expected) or not all(
+        isinstance(x, FieldArray) and x._has_type(field, shape)
+        for x, shape in zip(parts, expected, strict=True)
+    ):
         return challenger, jnp.array(False)
     sponge, accepted = _verify(
         claim,

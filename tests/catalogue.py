@@ -63,7 +63,9 @@ def transcript(x, **how):
 def merkle_round_trip(columns, indices, **how):
     tree = with_params(merkle.commit)(columns, **how)
     opening = merkle.open(tree, indices % tree.shape[1])
-    return opening, merkle.verify(tree.params, tree.root, tree.shape, indices, opening, **how)
+    return opening, merkle.verify(
+        tree.params, tree.root, tree.shape, indices, opening, field=columns.field, **how
+    )
 
 
 def constraint(a, b):

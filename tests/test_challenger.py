@@ -81,8 +81,15 @@ def test_long_grinds_under_vmap(device):
     assert_same(*(jax.vmap(grind, (0, None))(seeds, how) for how in ("ffi", "reference")))
 
 
-def test_zero_bits_change_nothing():
-    c = Challenger(SP1_KOALABEAR).observe(1)
+def test_sp1_observes_and_samples_for_zero_bits(implementation):
+    c = Challenger(SP1_KOALABEAR).observe([1, 2, 3])
+    after, witness = c.grind(0, implementation=implementation)
+    assert int(after.sample(KoalaBear)[1]) == 2038760085 and witness == 0
+    assert c.check_witness(0, 5, implementation=implementation)[1]
+
+
+def test_plonky3_skips_zero_bits():
+    c = Challenger(jf.poseidon2.PLONKY3_KOALABEAR).observe(1)
     assert c.grind(0)[0] is c
     after, accepted = c.check_witness(0, 5)
     assert after is c and accepted
@@ -117,9 +124,12 @@ def test_bad_input():
         c.check_witness(1, [1, 2])
 
 
-def test_a_grind_with_no_witness_raises(gpu):
+@pytest.mark.parametrize("transform", [lambda f: f, jax.jit], ids=["eager", "jit"])
+def test_a_grind_with_no_witness_raises(transform, gpu):
     """About one transcript in seven has none for 30 bits."""
-    with pytest.raises(ValueError, match="no KoalaBear element is a witness for 30 bits"):
+    grind = transform(lambda c: c.grind(30)[1])
+    errors = ValueError, jax.errors.JaxRuntimeError
+    with pytest.raises(errors, match="no KoalaBear element is a witness for 30 bits"):
         for seed in range(60):
             c = Challenger(SP1_KOALABEAR).observe(seed)
-            assert c.check_witness(30, c.grind(30)[1])[1]
+            assert c.check_witness(30, grind(c))[1]

@@ -38,7 +38,9 @@ def verify(roots, constant, witness, openings):
     ]
     folded = openings[0].rows[:, 0]
     for r, (root, beta, opening) in enumerate(zip(roots, betas, openings, strict=True)):
-        accepted &= merkle.verify(PARAMS, root, (2, 1 << BITS - 1 - r), queries >> r, opening)
+        accepted &= merkle.verify(
+            PARAMS, root, (2, 1 << BITS - 1 - r), queries >> r, opening, field=KoalaBear4
+        )
         a, b, is_odd = opening.rows[:, 0], opening.rows[:, 1], 2 * queries >> r & 1 == 1
         accepted &= (jf.where(is_odd, b, a) == folded).all()
         folded, x = (a + b + beta * (a - b) / jf.where(is_odd, -x, x)) / 2, x * x

@@ -1,4 +1,5 @@
 import jax
+import numpy as np
 import pytest
 
 import jaxfield as jf
@@ -103,6 +104,47 @@ def test_bad_functions():
         with pytest.raises(TypeError, match=message):
             jf.fuse(function)(x)
     with pytest.raises(IndexError, match="no axis to index"):
-        jf.fuse(lambda a: a[0])(x)
+        jf.sumcheck.round_polynomial(lambda a: a[0], [x])
     with pytest.raises(ValueError, match="broadcast"):
         jf.fuse(lambda a, b: a + b)(x, KoalaBear.ones(3))
+
+
+@pytest.mark.parametrize("make", [np.array, list], ids=["array", "list"])
+def test_operands_are_taken_by_value(make):
+    def function(a):
+        k = make([2])
+        x = a * k
+        k[0] += 1
+        return x + a * k
+
+    assert jf.fuse(function)(KoalaBear([1])).tolist() == [5]
+    polynomial = jf.sumcheck.round_polynomial(lambda a: function(a)[0], [KoalaBear([1, 1])])
+    assert int(polynomial[0]) == 5
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda a: a * a.T,
+        lambda a: a.reshape(2, 2),
+        lambda a: a[None][0],
+        lambda a: a * len(a),
+        lambda a: a @ a,
+        lambda a: a * [a, a],
+        np.transpose,
+        np.sum,
+    ],
+)
+def test_moves_are_refused(function):
+    with pytest.raises(TypeError, match=r"is elementwise|cannot be traced"):
+        jf.fuse(function)(KoalaBear([[1, 2], [3, 4]]))
+
+
+def test_results_have_the_plain_functions_types(implementation):
+    def function(a, b):
+        return a**0, b**0 * a, a * a.shape[-1], b * 0, (a**0) ** -1 + 1
+
+    a, b = KoalaBear([[1, 2], [3, 4]]), KoalaBear4.ones((3, 1, 1))
+    results = jf.fuse(function, implementation=implementation)(a, b)
+    for result, expected in zip(results, function(a, b), strict=True):
+        assert_same(result, expected)

@@ -1,7 +1,6 @@
 """Generated CUDA source and its cache. NVRTC needs no GPU."""
 
 import concurrent.futures
-import sys
 
 import pytest
 
@@ -10,7 +9,7 @@ from jaxfield._native import generated, modules, nvrtc
 from jaxfield._tracing import Tracer
 from tests.oracle import run_python
 
-pytestmark = pytest.mark.skipif("cuda" not in modules.PLATFORMS, reason="built without CUDA")
+pytestmark = pytest.mark.skipif("cuda" not in modules.BUILT, reason="built without CUDA")
 
 
 @pytest.fixture(autouse=True)
@@ -77,7 +76,22 @@ def test_an_unwritable_cache_is_no_error(cache):
     assert nvrtc.cubin(SOURCE, 90).startswith(b"\x7fELF")
 
 
-def test_a_missing_nvrtc_names_the_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "cuda.bindings", None)
-    with pytest.raises(ImportError, match=r"pip install .*nvidia-cuda-nvrtc"):
-        nvrtc.cubin(SOURCE, 90)
+def test_a_failed_compilation_leaves_nothing(cache):
+    with pytest.raises(Exception, match="undefined"):
+        nvrtc.cubin(SOURCE.replace("1", "nothing"), 90)
+    assert not list(cache.glob("*"))
+
+
+def test_another_nvrtc_file_has_other_keys(cache, tmp_path, monkeypatch):
+    nvrtc.cubin(SOURCE, 90)
+    monkeypatch.setattr(nvrtc, "library", lambda: tmp_path)
+    monkeypatch.setattr(nvrtc, "_toolchain", nvrtc._toolchain.__wrapped__)
+    nvrtc.cubin(SOURCE, 90)
+    assert len(list(cache.iterdir())) == 2
+
+
+def test_without_nvrtc_a_gpu_interprets(gpu, monkeypatch):
+    monkeypatch.setattr(nvrtc, "library", lambda: None)
+    x = jf.BabyBear.arange(1239)  # used nowhere else, so it is traced here
+    with pytest.warns(RuntimeWarning, match=r"pip install .*nvidia-cuda-nvrtc"):
+        assert (jf.fuse(lambda x: x * x + x)(x) == x * x + x).all()

@@ -69,7 +69,9 @@ def test_openings_at_traced_and_repeated_indices(params, height, device, x64, rn
     def round_trip(columns, indices):
         tree = merkle.commit(params, columns)
         opening = merkle.open(tree, indices)
-        return opening.rows, merkle.verify(params, tree.root, tree.shape, indices, opening)
+        return opening.rows, merkle.verify(
+            params, tree.root, tree.shape, indices, opening, field=columns.field
+        )
 
     rows, accepted = round_trip(columns, indices)
     assert accepted.tolist() == [True, True]
@@ -112,9 +114,55 @@ def test_bad_input():
         ((2, 4), dataclasses.replace(opening, paths=opening.paths[:, :1])),
         ((2, 4), merkle.open(tree, [1, 1])),
     ]:
-        with pytest.raises(ValueError, match=r"has rows \(1, \d\) and paths \(1, \d, 8\), got"):
+        with pytest.raises(ValueError, match=r"(rows|paths) must be KoalaBear elements of shape"):
             merkle.verify(SP1_KOALABEAR, tree.root, shape, [1], wrong)
     with pytest.raises(ValueError, match=r"height must be a power of two, up to 2\^30, got 3"):
         merkle.commit(SP1_KOALABEAR, KoalaBear.ones((2, 3)))
     with pytest.raises(TypeError, match="got Goldilocks"):
         merkle.commit(SP1_KOALABEAR, jf.Goldilocks.ones((2, 4)))
+
+
+def test_the_verifier_states_the_field():
+    """The rows hash alike in either field, but mean other values."""
+    tree = merkle.commit(SP1_KOALABEAR, KoalaBear([[5, 6, 1, 1], [7, 8, 1, 1]]))
+    verify = functools.partial(merkle.verify, SP1_KOALABEAR, tree.root, (2, 4), [0])
+    honest = merkle.open(tree, [0])
+    forged = dataclasses.replace(honest, rows=jf.KoalaBear4([[[5, 7, 0, 0], [0, 0, 0, 0]]]))
+    assert verify(honest) and verify(merkle.Opening([[5, 7]], honest.paths.tolist()))
+    with pytest.raises(ValueError, match=r"must be KoalaBear elements .* got KoalaBear4 .* field="):
+        verify(forged)
+    with pytest.raises(ValueError, match="must be KoalaBear4 elements"):
+        verify(honest, field=jf.KoalaBear4)
+    with pytest.raises(ValueError, match=r"not in \[0, p\)"):
+        verify(dataclasses.replace(honest, rows=[[5 + KoalaBear.modulus, 7]]))
+
+
+def test_there_must_be_something_to_verify():
+    tree = merkle.commit(SP1_KOALABEAR, KoalaBear.ones((2, 4)))
+    with pytest.raises(ValueError, match="nothing to verify"):
+        merkle.verify(SP1_KOALABEAR, KoalaBear.zeros(8), (2, 4), [], merkle.open(tree, []))
+    with pytest.raises(TypeError, match="got booleans"):
+        merkle.open(tree, [True, False])
+
+
+@pytest.mark.parametrize("part", ["rows", "paths"])
+def test_an_unreduced_word_fails(part):
+    """The root is made from the forged words, so that nothing else is wrong."""
+    parts = {"rows": KoalaBear.zeros((1, 2)), "paths": KoalaBear.zeros((1, 1, 8))}
+    parts[part] = jax.tree.map(lambda word: word + KoalaBear.modulus, parts[part])
+    leaf = jf.poseidon2.hash(SP1_KOALABEAR, parts["rows"])
+    root = jf.poseidon2.compress(SP1_KOALABEAR, leaf, parts["paths"][:, 0])[0]
+    assert not merkle.verify(SP1_KOALABEAR, root, (2, 2), [0], merkle.Opening(**parts))
+
+
+def test_verifying_against_the_commitment(implementation):
+    tree = merkle.commit(SP1_KOALABEAR, jf.KoalaBear4.arange(8).reshape(2, 4))
+    how = {"field": jf.KoalaBear4, "implementation": implementation}
+
+    def verify(digest, **options):
+        return merkle.verify(SP1_KOALABEAR, digest, (2, 4), [3], merkle.open(tree, [3]), **options)
+
+    assert verify(tree.commitment, is_commitment=True, **how)
+    assert not verify(tree.root, is_commitment=True, **how)
+    with pytest.raises(ValueError, match="Pass is_commitment=True"):
+        verify(tree.commitment, **how)

@@ -2,6 +2,8 @@
 
 import concurrent.futures
 import functools
+import re
+import types
 import warnings
 
 import jax
@@ -86,17 +88,22 @@ def test_the_implementation_argument(device):
         mle.fold(*arguments, implementation="cuda")
 
 
-def test_a_gpu_without_kernels_warns_once_and_refuses_ffi(monkeypatch):
-    monkeypatch.setattr(modules, "PLATFORMS", frozenset(["cpu"]))
+@pytest.mark.parametrize(
+    ("driver", "advice"), [(None, "JAXFIELD_CUDA=ON pip"), (12_080, "CUDA 12.8.*driver 580")]
+)
+def test_a_gpu_without_kernels_warns_once_and_refuses_ffi(driver, advice, monkeypatch):
+    cuda = {"cuda": types.SimpleNamespace(driver_version=lambda: driver)} if driver else {}
+    monkeypatch.setattr(modules, "BUILT", {"cpu": modules.BUILT["cpu"], **cuda})
+    monkeypatch.setattr(modules, "obstacle", modules.obstacle.__wrapped__)
     monkeypatch.setattr(platforms, "present", lambda: ["cpu", "cuda"])
     monkeypatch.setattr(platforms, "default", lambda: "cuda")
     _dispatch._warn_of_missing_cuda.cache_clear()
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
-        for length in (1234, 1236):  # used nowhere else, so they are traced here
+        for length in (1234 + (driver or 0), 1236):  # used nowhere else, so they are traced here
             assert_same(mle.fold(KoalaBear.ones(length), 2), 3 * KoalaBear.ones(length // 2))
-    assert ["JAXFIELD_CUDA=ON" in str(warning.message) for warning in caught] == [True]
-    with pytest.raises(ValueError, match=r"no cuda kernels.*JAXFIELD_CUDA=ON"):
+    assert [bool(re.search(advice, str(warning.message))) for warning in caught] == [True]
+    with pytest.raises(ValueError, match=f"cannot run.*{advice}"):
         mle.fold(KoalaBear.ones(1234), 2, implementation="ffi")
 
 
@@ -106,9 +113,10 @@ def test_handlers_check_shapes(device):
         call("fix_last_variables", [(x, 1), (x[:1], 1)], [(KoalaBear, (5,))], monomial=False)
     results = [jax.ShapeDtypeStruct((3,), np.uint32), jax.ShapeDtypeStruct((0,), np.uint8)]
     raw = jax.ffi.ffi_call("jaxfield_partial_lagrange", results)
+    revision = np.int64(modules.BUILT["cpu"].revision)
     with pytest.raises(jax.errors.JaxRuntimeError, match=r"must be 2\^n long"):
         signature = "partial_lagrange KoalaBear:1 -> KoalaBear:1"
-        jax.block_until_ready(raw(x.planes[0], signature=signature))
+        jax.block_until_ready(raw(x.planes[0], signature=signature, revision=revision))
     assert int(jf.sum(KoalaBear.ones(5), implementation="ffi")) == 5
 
 
@@ -122,7 +130,7 @@ except ImportError as error:
     print(error, jax.numpy.ones(2).sum())
 """
     output = run_python("-c", script, JAX_PLATFORMS="cpu").stdout
-    assert f"jaxlib {modules.module_for('cpu').jaxlib_version}, but jaxlib 0.9.0" in output
+    assert f"jaxlib {modules.BUILT['cpu'].jaxlib_version}, but jaxlib 0.9.0" in output
     assert output.endswith("2.0\n")
 
 
@@ -141,7 +149,7 @@ def compilation_cache(tmp_path_factory):
     }
 
 
-@pytest.mark.parametrize("level", modules.module_for("cpu").simd_levels()[:-1])
+@pytest.mark.parametrize("level", modules.BUILT["cpu"].simd_levels()[:-1])
 def test_lower_simd_levels(level, compilation_cache):
     """A sample that reaches every kernel. `.ci/sanitize` runs all of them at every level."""
     fields = "(KoalaBear4 and not Baby) or Goldilocks-Goldilocks2"

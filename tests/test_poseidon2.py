@@ -1,9 +1,11 @@
+import dataclasses
 import json
 import pathlib
 import pickle
 
 import pytest
 
+import jaxfield as jf
 from jaxfield import BabyBear, KoalaBear, KoalaBear4, poseidon2
 from jaxfield.poseidon2 import SP1_KOALABEAR
 from tests import hash_oracle, known_answers, sampling
@@ -68,3 +70,27 @@ def test_bad_input():
         poseidon2.compress(SP1_KOALABEAR, KoalaBear4.ones(8), KoalaBear.ones(8))
     with pytest.raises(TypeError, match="params must be one of"):
         poseidon2.permute("sp1", KoalaBear.ones(16))
+
+
+def test_a_set_is_identified_by_its_constants():
+    sp1 = poseidon2.SP1_KOALABEAR
+    changed = dataclasses.replace(sp1, initial_constants=[[0] * 16] * 4)
+    for params in (changed, pickle.loads(pickle.dumps(changed))):
+        assert params == changed != sp1 and repr(params) == "a changed SP1_KOALABEAR"
+        assert int(poseidon2.permute(params, jf.KoalaBear.arange(16))[0]) == 48274624
+    row = list(range(8))
+    digest = hash_oracle.hash(changed, row)
+    assert jf.merkle.commit(changed, jf.KoalaBear(row).reshape(8, 1)).root.tolist() == digest
+    assert int(jf.Challenger(changed).observe(row).sample(jf.KoalaBear)[1]) == digest[-1]
+    renamed = dataclasses.replace(sp1, name="mine")
+    assert renamed == sp1 and poseidon2.hash(renamed, row, implementation="ffi").shape == (8,)
+
+
+def test_impossible_constants_are_refused():
+    for message, change in {
+        "no S-box": {"sbox_degree": 4},
+        "multiple of 4": {"internal_diagonal": [1] * 15},
+        r"final_constants must have shape \(1, 16\)": {"final_constants": [[1]]},
+    }.items():
+        with pytest.raises(ValueError, match=message):
+            dataclasses.replace(poseidon2.SP1_KOALABEAR, **change)

@@ -100,8 +100,14 @@ def test_decoding_inverts_encoding(field, device, rng):
 def test_decoding_odd_counts():
     decode = jax.jit(jf.run_length_decode, static_argnums=2)
     values = np.array([5, 6, 7, 8])
-    assert decode(values, np.array([0, 2, -3, 1]), 4).tolist() == [6, 6, 8, 0]
-    assert decode(values, np.uint32([1, 2**32 - 1, 2, 0]), 3).tolist() == [5, 6, 6]
+    assert decode(values, np.array([0, 2, 0, 1]), 4).tolist() == [6, 6, 8, 0]
+    for counts in (
+        np.array([0, 2, -3, 1]),
+        np.uint32([1, 2**32 - 1, 2, 0]),
+        np.array([2, 3, 0, 0]),
+    ):
+        with pytest.raises(jax.errors.JaxRuntimeError, match="negative, or do not fit in size=4"):
+            decode(values, counts, 4).block_until_ready()
     assert jf.run_length_decode([], [], 2).tolist() == [0, 0]
 
 

@@ -85,7 +85,7 @@ def test_random_functions(params, operations, implementation, rng):
     proof, claim, start, after = check_proof(function, tables, params, eq_point, implementation)
     # The verifier is slow to compile, and only its call of `fuse` depends on the function's size.
     if implementation == "ffi" and (operations < 100 or params is SP1_KOALABEAR):
-        how = {"num_variables": 5, "eq_point": eq_point and eq_point.array}
+        how = {"num_variables": 5, "shapes": [()] * 3, "eq_point": eq_point and eq_point.array}
         verifier, accepted = sumcheck.verify(function, claim.array, proof, start, **how)
         assert accepted
         assert_same_words(verifier, after)
@@ -157,9 +157,9 @@ def test_the_rounds_of_poseidon2(device, rng):
     eq_point = random_array(rng, KoalaBear4, (4,))
     for table, row in [(trace, -1), (trace.at[17, 3, 11].add(1), 11)]:
         _, proof = sumcheck.prove(constraint, [table], c, eq_point=eq_point)
-        assert sumcheck.verify(constraint, 0, proof, c, num_variables=4, eq_point=eq_point)[1] == (
-            row < 0
-        )
+        assert sumcheck.verify(
+            constraint, 0, proof, c, num_variables=4, shapes=[(32, 16)], eq_point=eq_point
+        )[1] == (row < 0)
         assert sumcheck.first_violation(constraint, [table]) == row
     assert_same_words(
         proof,
@@ -173,7 +173,7 @@ def test_a_long_wide_trace(device, rng):
     constraint = constraints.poseidon2_constraint(random_array(rng, KoalaBear4, ()))
     _, proof = sumcheck.prove(constraint, [table], c)
     claim = proof.round_polynomials[0, 0] + jf.sum(proof.round_polynomials[0])
-    assert sumcheck.verify(constraint, claim, proof, c, num_variables=14)[1]
+    assert sumcheck.verify(constraint, claim, proof, c, num_variables=14, shapes=[(32, 16)])[1]
     assert_same(proof.evaluations[0], jf.mle.eval_at_point(table, proof.point))
 
 

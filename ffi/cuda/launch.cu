@@ -1,6 +1,7 @@
 #include <string>
 
 #include "cuda/launch.cuh"
+#include "handlers/xla.h"
 
 namespace jf {
 
@@ -19,6 +20,12 @@ void check(cudaError_t status) {
                " JAXFIELD_CUDA=ON pip install --force-reinstall --no-deps .";
   }
   throw Error(message);
+}
+
+int cuda_driver_version() {
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  return version;
 }
 
 int device_attribute(cudaDeviceAttr attribute) {

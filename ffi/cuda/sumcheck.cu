@@ -11,22 +11,39 @@
 namespace jf {
 namespace {
 
-std::mutex generated_mutex;
-std::map<std::pair<i64, int>, cudaKernel_t> generated_kernels;
+// The call carries its kernel, so that it also runs in a process that has not traced it.
+cudaKernel_t load_generated(Shape cubins, int architecture) {
+  while (!cubins.empty() && cubins[0] != architecture) cubins = cubins.subspan(2 + cubins[1]);
+  require(!cubins.empty(), "this program was made for another card. Export or compile it again.");
+  // Loading is no work of the stream, which XLA may be capturing.
+  cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+  check(cudaThreadExchangeStreamCaptureMode(&mode));
+  cudaLibrary_t library;
+  const cudaError_t status =
+      cudaLibraryLoadData(&library, &cubins[2], nullptr, nullptr, 0, nullptr, nullptr, 0);
+  check(cudaThreadExchangeStreamCaptureMode(&mode));
+  check(status);
+  cudaKernel_t kernel;
+  check(cudaLibraryGetKernel(&kernel, library, "generated"));
+  return kernel;
+}
+
+cudaKernel_t generated_kernel(const Program& program) {
+  static std::mutex mutex;
+  static std::map<std::pair<i64, int>, cudaKernel_t> loaded;
+  const int architecture = 10 * device_attribute(cudaDevAttrComputeCapabilityMajor) +
+                           device_attribute(cudaDevAttrComputeCapabilityMinor);
+  const std::lock_guard lock(mutex);
+  cudaKernel_t& kernel = loaded[{program.generated, architecture}];
+  return kernel ? kernel : kernel = load_generated(program.cubins, architecture);
+}
 
 template <class... Arguments>
 void launch_generated(Device& device, const Program& program, const Grid& grid,
                       Arguments... arguments) {
   if (device.planning()) return;
-  const int architecture = 10 * device_attribute(cudaDevAttrComputeCapabilityMajor) +
-                           device_attribute(cudaDevAttrComputeCapabilityMinor);
-  std::unique_lock lock(generated_mutex);
-  const auto found = generated_kernels.find({program.generated, architecture});
-  require(found != generated_kernels.end(),
-          "this process has not traced the function, so its generated kernel is not loaded");
-  lock.unlock();
   void* addresses[] = {&arguments...};
-  launch_untyped(device, found->second, grid.starting_early(), addresses);
+  launch_untyped(device, generated_kernel(program), grid.starting_early(), addresses);
 }
 
 struct SomeTables {
@@ -303,15 +320,6 @@ void launch_generated_rounds(Device& device, const Program& program, Sumcheck& p
 }
 
 }  // namespace
-
-void load_generated(i64 key, int architecture, const void* cubin) {
-  cudaLibrary_t library;
-  cudaKernel_t kernel;
-  check(cudaLibraryLoadData(&library, cubin, nullptr, nullptr, 0, nullptr, nullptr, 0));
-  check(cudaLibraryGetKernel(&kernel, library, "generated"));
-  const std::lock_guard lock(generated_mutex);
-  generated_kernels.emplace(std::pair(key, architecture), kernel);
-}
 
 void run(Device& device, const ListColumns& p) {
   for (size_t first = 0; first < p.tables.size(); first += SomeTables::kMost) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "field/planes.h"
@@ -25,13 +26,14 @@ struct Stage {
 class Device {
  public:
   Device() = default;
-  Device(void* scratch, i64 bytes, void* stream)
-      : planning_(false),
-        scratch_(static_cast<char*>(scratch)),
-        capacity_(bytes),
-        stream_(stream) {}
+  static Device cpu() { return Device(Kind::kCpu, nullptr); }
+  static Device cuda(void* stream) { return Device(Kind::kCuda, stream); }
 
-  bool planning() const { return planning_; }
+  void set_scratch(void* scratch, i64 bytes) {
+    scratch_ = static_cast<char*>(scratch), capacity_ = bytes;
+  }
+
+  bool planning() const { return kind_ == Kind::kPlanning; }
   void* stream() const { return stream_; }
   i64 scratch_used() const { return used_; }
 
@@ -40,9 +42,12 @@ class Device {
   T* allocate(i64 count) {
     const i64 start = used_;
     used_ += ceil_div(count * sizeof(T), kAlignment) * kAlignment;
-    if (planning_) return nullptr;
-    require(used_ <= capacity_, "the scratch buffer is too small");
-    return reinterpret_cast<T*>(scratch_ + start);
+    if (planning()) return nullptr;
+    if (used_ <= capacity_) return reinterpret_cast<T*>(scratch_ + start);
+    // A stored program may have been planned for a processor with other vectors.
+    require(kind_ == Kind::kCpu, "the scratch buffer is too small");
+    return reinterpret_cast<T*>(
+        extra_.emplace_back(std::make_unique<Block[]>((used_ - start) / kAlignment)).get());
   }
 
   Rows allocate_rows(FieldId field, i64 rows, i64 length) {
@@ -57,7 +62,15 @@ class Device {
 
  private:
   static constexpr i64 kAlignment = 256;
-  bool planning_ = true;
+  enum class Kind { kPlanning, kCpu, kCuda };
+  struct alignas(kAlignment) Block {
+    char bytes[kAlignment];
+  };
+
+  Device(Kind kind, void* stream) : kind_(kind), stream_(stream) {}
+
+  Kind kind_ = Kind::kPlanning;
+  std::vector<std::unique_ptr<Block[]>> extra_;
   char* scratch_ = nullptr;
   i64 capacity_ = 0, used_ = 0;
   void* stream_ = nullptr;

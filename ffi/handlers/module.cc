@@ -4,8 +4,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "build.h"
 #include "handlers/call.h"
-#include "handlers/sumcheck.h"
 #include "handlers/xla.h"
 
 namespace {
@@ -52,12 +52,13 @@ std::vector<std::string> simd_levels() {
 JF_DEFINE_MODULE(JF_MODULE) {
 #ifdef JF_CUDA
   module.attr("entry_point") = nanobind::capsule(jf::cuda_entry_point());
-  module.def("load_generated", [](jf::i64 key, int architecture, nanobind::bytes cubin) {
-    jf::load_generated(key, architecture, cubin.data());
-  });
+  module.def("driver_version", jf::cuda_driver_version);
 #else
   module.attr("entry_point") = nanobind::capsule(jf::cpu_entry_point());
 #endif
+  module.attr("failure_entry_point") = nanobind::capsule(jf::failure_entry_point());
+  module.attr("revision") = JF_REVISION;
+  module.attr("cuda_absence") = JF_CUDA_ABSENCE;
   module.attr("jaxlib_version") = JF_JAXLIB;
   module.def("kernel_names", kernel_names);
   module.def("scratch_bytes", scratch_bytes);

@@ -22,7 +22,7 @@ Program program_of(const Call& call) {
     field = {field.prime, Prime::kExtensionDegree, Prime::kExtensionDegree * Prime::kWords};
   });
   require(bytecode(0).segments == bytecode(1).segments, "the codes differ in segments");
-  return {field, bytecode(0), bytecode(1), call.attribute("generated")};
+  return {field, bytecode(0), bytecode(1), call.attribute("generated"), call.attributes("cubins")};
 }
 
 Parameters parameters_of(const Call& call) {

@@ -32,10 +32,8 @@ struct Program {
   Bytecode as_given;  // for the columns' own fields
   Bytecode all_wide;  // for columns in the extension
   i64 generated;      // the key of its CUDA kernel, or 0 if it has none
+  Shape cubins;       // of that kernel: an architecture, a length and that many numbers, for each
 };
-
-// Makes a cubin for one architecture known by `key`. Only the CUDA module has this.
-void load_generated(i64 key, int architecture, const void* cubin);
 
 void run(Device&, const Program&, const Fuse&);
 

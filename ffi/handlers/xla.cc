@@ -7,6 +7,7 @@
 #include <memory>
 #include <thread>
 
+#include "build.h"
 #include "handlers/call.h"
 #include "xla/ffi/api/ffi.h"
 
@@ -27,15 +28,17 @@ Buffer to_buffer(const ffi::AnyBuffer& buffer) {
           int(ffi::ByteWidth(buffer.element_type()))};
 }
 
-// Runs the handler: CUDA work is launched on `stream`, and CPU work is left in `stages`.
+// Runs the handler: CUDA work is launched, and CPU work is left in the device's stages.
 ffi::Error submit(ffi::RemainingArgs args, ffi::RemainingRets rets, ffi::Dictionary dictionary,
-                  void* stream, std::vector<Stage>& stages) {
+                  Device& device) {
   std::string_view signature;
   try {
     signature = unwrap(dictionary.get<std::string_view>("signature"));
+    require(unwrap(dictionary.get<int64_t>("revision")) == JF_REVISION,
+            "this program was made with another version of jaxfield. Export or compile it again.");
     Call::Attributes attributes;
     for (const std::string_view name : dictionary) {
-      if (name == "signature") continue;
+      if (name == "signature" || name == "revision") continue;
       const auto values = unwrap(dictionary.get<ffi::Span<const int64_t>>(name));
       attributes.emplace_back(name, Shape(values.begin(), values.size()));
     }
@@ -48,9 +51,8 @@ ffi::Error submit(ffi::RemainingArgs args, ffi::RemainingRets rets, ffi::Diction
       buffers.push_back(to_buffer(*unwrap(rets.get<ffi::AnyBuffer>(i))));
     }
     const ffi::AnyBuffer scratch = *unwrap(rets.get<ffi::AnyBuffer>(rets.size() - 1));
-    Device device(scratch.untyped_data(), scratch.size_bytes(), stream);
+    device.set_scratch(scratch.untyped_data(), scratch.size_bytes());
     Call(signature, buffers, std::move(attributes)).run(device);
-    stages = std::move(device.stages);
     return ffi::Error::Success();
   } catch (const std::exception& error) {
     return ffi::Error::InvalidArgument("jaxfield " + std::string(signature) + ": " + error.what());
@@ -60,13 +62,13 @@ ffi::Error submit(ffi::RemainingArgs args, ffi::RemainingRets rets, ffi::Diction
 // Threads draw tasks in order, and the one that finishes last completes the call. A thread waits
 // only for tasks that other threads are already running, so a busy pool cannot deadlock.
 struct CpuJob {
-  std::vector<Stage> stages;
+  Device device = Device::cpu();
   i64 total = 0;
   std::atomic<i64> drawn = 0, finished = 0;
   ffi::Promise promise;
 
   void work() {
-    auto stage = stages.begin();
+    auto stage = device.stages.begin();
     i64 first_of_stage = 0;
     for (i64 task; (task = drawn++) < total;) {
       while (task >= first_of_stage + stage->tasks) first_of_stage += (stage++)->tasks;
@@ -93,13 +95,13 @@ ffi::Future run_on_cpu(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::Remai
                        ffi::Dictionary dictionary) {
   const auto job = std::make_shared<CpuJob>();
   ffi::Future future(job->promise);
-  if (ffi::Error error = submit(args, rets, dictionary, nullptr, job->stages); error.failure()) {
+  if (ffi::Error error = submit(args, rets, dictionary, job->device); error.failure()) {
     job->promise.SetError(std::move(error));
     return future;
   }
   for (size_t i = 0; i < rets.size(); ++i) advise_huge_pages(**rets.get<ffi::AnyBuffer>(i));
   i64 widest = 0;
-  for (const Stage& stage : job->stages) {
+  for (const Stage& stage : job->device.stages) {
     job->total += stage.tasks;
     widest = greater(widest, stage.tasks);
   }
@@ -114,8 +116,12 @@ ffi::Future run_on_cpu(ffi::ThreadPool pool, ffi::RemainingArgs args, ffi::Remai
 
 ffi::Error run_on_cuda(void* stream, ffi::RemainingArgs args, ffi::RemainingRets rets,
                        ffi::Dictionary dictionary) {
-  std::vector<Stage> unused;
-  return submit(args, rets, dictionary, stream, unused);
+  Device device = Device::cuda(stream);
+  return submit(args, rets, dictionary, device);
+}
+
+ffi::Error fail(ffi::RemainingArgs, ffi::RemainingRets, std::string_view message) {
+  return ffi::Error::InvalidArgument(std::string(message));
 }
 
 XLA_FFI_DEFINE_HANDLER(
@@ -128,8 +134,14 @@ XLA_FFI_DEFINE_HANDLER(
     ffi::Ffi::Bind().Ctx<ffi::PlatformStream<void*>>().RemainingArgs().RemainingRets().Attrs(),
     {ffi::Traits::kCmdBufferCompatible});
 
+// It must stay out of CUDA graphs, whose capture runs every branch.
+XLA_FFI_DEFINE_HANDLER(
+    kFailureHandler, fail,
+    ffi::Ffi::Bind().RemainingArgs().RemainingRets().Attr<std::string_view>("message"));
+
 }  // namespace
 
+void* failure_entry_point() { return reinterpret_cast<void*>(kFailureHandler); }
 void* cpu_entry_point() { return reinterpret_cast<void*>(kCpuHandler); }
 void* cuda_entry_point() { return reinterpret_cast<void*>(kCudaHandler); }
 

@@ -81,7 +81,10 @@ class _Call:
     def _shardable(self, arrays: Sequence[Any]) -> Sequence[Any]:
         shapes = [shape for _, shape in self.results]
         if may_be_sharded():
-            results = Partitioned(self._on_each_platform, shapes, self.splits)(arrays)
+            numbers = {name: value.tobytes() for name, value in self.attributes.items()}
+            known = [split.depends_on for split in self.splits]
+            identity = repr((self.kernel, numbers, known, self.results, jax.tree.structure(arrays)))
+            results = Partitioned(self._on_each_platform, shapes, self.splits, identity)(arrays)
         else:
             results = self._on_each_platform(arrays, shapes)
         return varying_like(results, arrays)
@@ -108,12 +111,12 @@ class _Call:
         def with_scratch(size: int) -> Callable[..., Sequence[jax.Array]]:
             scratch = jax.ShapeDtypeStruct((size,), np.uint8)
             run = jax.ffi.ffi_call(f"jaxfield_{self.kernel}", [*result_types, scratch])
-            return lambda *buffers: run(*buffers, signature=signature, **self.attributes)[:-1]
+            header = {"signature": signature, "revision": np.int64(modules.BUILT["cpu"].revision)}
+            return lambda *buffers: run(*buffers, **header, **self.attributes)[:-1]
 
         branches = {
-            name: with_scratch(modules.module_for(name).scratch_bytes(signature, layout, numbers))
-            for name in platforms.present()
-            if name in modules.PLATFORMS
+            name: with_scratch(modules.BUILT[name].scratch_bytes(signature, layout, numbers))
+            for name in platforms.with_kernels()
         }
         return jax.tree.unflatten(structure, platforms.by_platform(branches, *buffers))
 

@@ -36,3 +36,4 @@ def commit(columns: Elements, *, params: Parameters) -> Elements:
 
 
 verify = functools.partial(reference.verify, hashing=poseidon2)
+commitment = functools.partial(reference.commitment, hashing=poseidon2)

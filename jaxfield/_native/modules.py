@@ -7,16 +7,14 @@ import importlib
 import importlib.util
 import os
 import re
-import threading
 from types import ModuleType
 
 import jax
 import jaxlib
 
-CUDA_REBUILD = (
-    "With nvcc on PATH, run in jaxfield's source folder: "
-    "JAXFIELD_CUDA=ON pip install --force-reinstall --no-deps ."
-)
+FAILURE_TARGET = "jaxfield_fail"
+_XLA_NAMES = {"cpu": "cpu", "cuda": "CUDA"}
+_OLDEST_DRIVER = 13_000  # as cudaDriverGetVersion counts
 
 
 def _release(version: str) -> list[int]:
@@ -43,26 +41,33 @@ def _choose_simd_level() -> str:
 
 
 SIMD_LEVEL = _choose_simd_level()
-_MODULE_NAMES = {"cpu": f"_cpu_{SIMD_LEVEL}"}
+BUILT = {"cpu": _import(f"_cpu_{SIMD_LEVEL}")}
 if importlib.util.find_spec(f"{__package__}._cuda"):
-    _MODULE_NAMES["cuda"] = "_cuda"
+    BUILT["cuda"] = _import("_cuda")
 
-PLATFORMS = frozenset(_MODULE_NAMES)  # those that have kernels
+# At import, so that a stored program runs in a process that has traced nothing.
+for _platform, _name in _XLA_NAMES.items():
+    jax.ffi.register_ffi_target(FAILURE_TARGET, BUILT["cpu"].failure_entry_point, _name)
+    for _kernel in BUILT[_platform].kernel_names() if _platform in BUILT else ():
+        jax.ffi.register_ffi_target(f"jaxfield_{_kernel}", BUILT[_platform].entry_point, _name)
 
-_registration = threading.Lock()
+
+def targets() -> list[str]:
+    """The names of our custom calls."""
+    return [FAILURE_TARGET, *(f"jaxfield_{kernel}" for kernel in BUILT["cpu"].kernel_names())]
 
 
 @functools.cache
-def _register(platform: str) -> ModuleType:
-    module = _import(_MODULE_NAMES[platform])
-    for kernel in module.kernel_names():
-        jax.ffi.register_ffi_target(
-            f"jaxfield_{kernel}", module.entry_point, {"cuda": "CUDA"}.get(platform, platform)
+def obstacle(platform: str) -> str | None:
+    """Why the platform has no kernels, and what mends that. None if it has them."""
+    if platform == "cuda" and "cuda" not in BUILT:
+        return (
+            f"jaxfield was built without CUDA, as {BUILT['cpu'].cuda_absence}. In its source "
+            "folder, run: JAXFIELD_CUDA=ON pip install --force-reinstall --no-deps ."
         )
-    return module
-
-
-def module_for(platform: str) -> ModuleType:
-    """The platform's module, with its kernels registered."""
-    with _registration:
-        return _register(platform)
+    if platform == "cuda" and 0 < (version := BUILT["cuda"].driver_version()) < _OLDEST_DRIVER:
+        return (
+            f"The NVIDIA driver runs CUDA {version // 1000}.{version % 1000 // 10}, and jaxfield's "
+            'kernels need CUDA 13. Install driver 580 or newer, and: pip install "jax[cuda13]"'
+        )
+    return None if platform in BUILT else f"jaxfield has no kernels for {platform}."

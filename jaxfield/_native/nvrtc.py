@@ -5,72 +5,55 @@ from __future__ import annotations
 import contextlib
 import functools
 import hashlib
+import importlib.util
 import os
 import pathlib
-import tempfile
-from typing import Any
+import warnings
 
 import jax
+import numpy as np
 
-from jaxfield._native import modules
+from jaxfield._native import modules, platforms
 
-_OPTIONS = [
-    "--std=c++20",
-    "--device-as-default-execution-space",
-    "--device-int128",
-]
-_INSTALL = 'Generated kernels need NVRTC: pip install "cuda-bindings>=13" "nvidia-cuda-nvrtc>=13"'
-
-
-def _nvrtc() -> Any:
-    try:
-        from cuda.bindings import nvrtc
-
-        nvrtc.nvrtcVersion()  # the library itself is loaded at the first call
-    except (ImportError, RuntimeError) as error:
-        raise ImportError(_INSTALL) from error
-    return nvrtc
+_OPTIONS = {"std": "c++20", "device_as_default_execution_space": True, "device_int128": True}
+MISSING = (
+    "NVRTC is missing, so the GPU interprets traced functions, which is slower. Run: "
+    'pip install cuda-core "cuda-bindings==13.*" "nvidia-cuda-nvrtc==13.*"'
+)
 
 
 @functools.cache
-def _headers() -> dict[str, bytes]:
-    folder = pathlib.Path(str(modules.module_for("cuda").__file__)).parent / "include"
-    return {
-        path.relative_to(folder).as_posix(): path.read_bytes()
-        for path in sorted(folder.glob("*/*"))
-    }
+def library() -> pathlib.Path | None:
+    """NVRTC's file, if it and its bindings are installed."""
+    try:
+        from cuda.pathfinder import load_nvidia_dynamic_lib
+
+        path = load_nvidia_dynamic_lib("nvrtc").abs_path
+    except (ImportError, RuntimeError):
+        return None
+    has_bindings = all(importlib.util.find_spec(f"cuda.{name}") for name in ("core", "bindings"))
+    return pathlib.Path(path) if has_bindings else None
+
+
+def _include_folder() -> pathlib.Path:
+    return pathlib.Path(str(modules.BUILT["cuda"].__file__)).parent / "include"
+
+
+@functools.cache
+def _toolchain() -> str:
+    """NVRTC does not tell its patch version, so its file stands for that."""
+    compiler = os.stat(str(library()))
+    headers = [path.read_bytes() for path in sorted(_include_folder().rglob("*.*"))]
+    return repr((compiler.st_size, compiler.st_mtime_ns, _OPTIONS, headers))
 
 
 def _compile(source: str, architecture: int) -> bytes:
-    nvrtc, headers = _nvrtc(), _headers()
+    from cuda.core import Program, ProgramOptions  # half a second, which a cache hit spares
 
-    def checked(status: Any, value: Any = None) -> Any:
-        if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
-            raise RuntimeError(f"NVRTC failed with {status!r}")
-        return value
-
-    def fetch(size: Any, content: Any) -> bytes:
-        buffer = bytearray(checked(*size(program)))
-        checked(*content(program, buffer))
-        return bytes(buffer)
-
-    names = [name.encode() for name in headers]
-    program = checked(
-        *nvrtc.nvrtcCreateProgram(
-            source.encode(), b"generated.cu", len(names), [*headers.values()], names
-        )
+    options = ProgramOptions(
+        arch=f"sm_{architecture}", include_path=str(_include_folder()), **_OPTIONS
     )
-    try:
-        options = [
-            option.encode() for option in [*_OPTIONS, f"--gpu-architecture=sm_{architecture}"]
-        ]
-        [status] = nvrtc.nvrtcCompileProgram(program, len(options), options)
-        if status != nvrtc.nvrtcResult.NVRTC_SUCCESS:
-            log = fetch(nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog).decode()
-            raise RuntimeError(f"NVRTC could not compile a kernel for sm_{architecture}:\n{log}")
-        return fetch(nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN)
-    finally:
-        nvrtc.nvrtcDestroyProgram(program)
+    return bytes(Program(source, "c++", options).compile("cubin").code)
 
 
 def _cache_folder() -> pathlib.Path:
@@ -79,9 +62,11 @@ def _cache_folder() -> pathlib.Path:
 
 
 def cubin(source: str, architecture: int) -> bytes:
-    """A cache file is a checksum of its name and its cubin, and then the cubin."""
-    inputs = source, architecture, _OPTIONS, _headers(), _nvrtc().nvrtcVersion()[1:]
-    name = hashlib.sha256(repr(inputs).encode()).hexdigest()
+    """A cache file is a checksum of its name and its cubin, and then the cubin.
+
+    It is written in place: a file that is cut short fails its checksum, and is written again.
+    """
+    name = hashlib.sha256(repr((source, architecture, _toolchain())).encode()).hexdigest()
     path = _cache_folder() / f"{name}.cubin"
 
     def checksum(code: bytes) -> bytes:
@@ -94,17 +79,32 @@ def cubin(source: str, architecture: int) -> bytes:
     code = _compile(source, architecture)
     with contextlib.suppress(OSError):  # a read-only home costs only time
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".part", delete=False) as file:
-            file.write(checksum(code) + code)
-        os.replace(file.name, path)
+        path.write_bytes(checksum(code) + code)
     return code
 
 
+def attributes(source: str | None) -> dict[str, np.ndarray | int]:
+    """What carries the kernel to its handler, for every card of this process: see `Program`."""
+    if source and "cuda" in platforms.with_kernels():
+        if library():
+            return _attributes(source)
+        _warn_of_missing_nvrtc()
+    return {"generated": 0, "cubins": np.zeros(0, np.int64)}
+
+
 @functools.cache
-def load(source: str) -> int:
-    """Readies the kernel for every card of this process, and gives the key that launches it."""
-    key = int.from_bytes(hashlib.sha256(source.encode()).digest()[:8]) >> 1 | 1
+def _warn_of_missing_nvrtc() -> None:
+    warnings.warn(MISSING, RuntimeWarning, stacklevel=1)
+
+
+@functools.lru_cache(maxsize=256)
+def _attributes(source: str) -> dict[str, np.ndarray | int]:
     capabilities = {device.compute_capability for device in jax.local_devices(backend="cuda")}
-    for architecture in (int(capability.replace(".", "")) for capability in capabilities):
-        modules.module_for("cuda").load_generated(key, architecture, cubin(source, architecture))
-    return key
+    parts = []
+    for architecture in sorted(int(capability.replace(".", "")) for capability in capabilities):
+        code = cubin(source, architecture)
+        numbers = np.frombuffer(code + bytes(-len(code) % 8), np.int64)
+        parts += [np.array([architecture, numbers.size]), numbers]
+    cubins = np.concatenate(parts)
+    key = int.from_bytes(hashlib.sha256(cubins.tobytes()).digest()[:8]) >> 1 | 1
+    return {"generated": key, "cubins": cubins}

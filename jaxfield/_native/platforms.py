@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 from jax import lax
 from jax.extend.backend import backends, get_backend
 
-T = TypeVar("T")
+from jaxfield._native import modules
 
 
 def present() -> list[str]:
@@ -24,9 +24,14 @@ def default() -> str:
     return next(name for name, backend in backends().items() if backend is client)
 
 
-def by_platform(branches: Mapping[str, Callable[..., T]], *operands: Any) -> T:
+def by_platform[T](branches: Mapping[str, Callable[..., T]], *operands: Any) -> T:
     """Runs the platform's branch. JAX traces all of them, so spare it that where they are one."""
     first, *others = branches.values()
     if all(other is first for other in others):
         return first(*operands)
     return lax.platform_dependent(*operands, **branches)
+
+
+def with_kernels() -> list[str]:
+    """Those of the present platforms that run our kernels."""
+    return [name for name in present() if not modules.obstacle(name)]

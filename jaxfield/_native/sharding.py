@@ -11,7 +11,6 @@ from typing import Any
 
 import jax
 from jax import lax
-from jax.experimental.custom_partitioning import custom_partitioning
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
 from jaxfield._planes import Shape, shape_of
@@ -28,12 +27,14 @@ class Split:
     `operands` and `results` give its place among each array's own axes, or None where every device
     has all of the array. `run(mesh_axes, *shards)` gives the results of one batch row; without
     it the kernel just runs on the shards. `allows` is asked about the length of the first shard.
+    `depends_on` is whatever `run` knows beyond the call's shapes and attributes.
     """
 
     operands: Sequence[int | None]
     results: Sequence[int | None]
     run: Callable[..., Sequence[Any]] | None = None
     allows: Callable[[int], bool] = lambda _: True
+    depends_on: Any = None
 
 
 def gather(x: Any, mesh_axes: MeshAxes, axis: int = 0) -> Any:
@@ -54,15 +55,17 @@ class Partitioned:
     run: Callable[[Sequence[Any], Sequence[Shape]], Sequence[Any]]
     result_shapes: Sequence[Shape]
     splits: Sequence[Split]
+    identity: str  # with the operands' shapes, it decides what `run` and `splits` do
 
     def __call__(self, operands: Sequence[Any]) -> Sequence[Any]:
+        from jaxfield._native.partitioning import storable_partitioning  # only for several devices
+
         def whole(*operands: Any) -> Sequence[Any]:
             return self.run(operands, self.result_shapes)
 
-        function = custom_partitioning(whole)
         results = jax.eval_shape(whole, *operands)
         rule, sizes = self._rule(operands, results)
-        function.def_partition(self._partition, sharding_rule=rule, **sizes)
+        function = storable_partitioning(whole, self._partition, self.identity, rule, sizes)
         return function(*operands)
 
     def _rule(self, operands: Sequence[Any], results: Sequence[Any]) -> tuple[str, dict[str, Any]]:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import jax
 import jax.numpy as jnp
 
-from jaxfield._native import bytecode, challenger, generated, mle, modules, nvrtc, platforms
+from jaxfield._native import bytecode, challenger, generated, mle, nvrtc
 from jaxfield._native.call import Operand, Result, call
 from jaxfield._native.elementwise import MOST_XLA_PRODUCTS, multiply
 from jaxfield._native.linear_layer import linear_layer
@@ -55,17 +55,16 @@ def _call(
         (parameters, 2),
         *own,
     ]
-    split = dataclasses.replace(split, operands=[None] * len(operands) + [1] * len(tables))
+    places = [None] * len(operands) + [1] * len(tables)
+    split = dataclasses.replace(split, operands=places, depends_on=program)
     operands += [(table, 2) for table in tables]
-    has_gpu = "cuda" in modules.PLATFORMS and "cuda" in platforms.present()
-    key = nvrtc.load(source) if source and has_gpu else 0
     return call(
         kernel,
         operands,
         results,
         [split],
         slots=[slots for _, slots in codes],
-        generated=key,
+        **nvrtc.attributes(source),
         **attributes,
     )
 
@@ -101,7 +100,7 @@ def _is_light(program: Program) -> bool:
     return program.word_products(program.wide_columns) <= MOST_XLA_PRODUCTS
 
 
-def fused_is_faster_on(arrays: Tables, _: Tables, *, program: Program) -> list[str]:
+def fused_is_faster_on(arrays: Tables, _: Tables, *, program: Program, **__: Any) -> list[str]:
     """XLA's own loop is better at a few operations: on a CPU for single words, and on a GPU for
     short rows, or where the kernel would need an array broadcast in memory.
     """

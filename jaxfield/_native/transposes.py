@@ -11,7 +11,6 @@ from jaxfield._native.call import call
 from jaxfield._native.sharding import Split
 from jaxfield._planes import Shape
 from jaxfield.reference.elements import Elements
-from jaxfield.reference.transposes import T
 
 _FEWEST_ENTRIES = 128  # of one matrix
 
@@ -30,21 +29,21 @@ def _as_swap(shape: Shape, axes: tuple[int, ...]) -> tuple[Shape, int, int, int]
     return shape[:start], rows, columns, width
 
 
-def fits(x: T, *, axes: tuple[int, ...]) -> bool:
+def fits(x: Elements | jax.Array, *, axes: tuple[int, ...]) -> bool:
     """XLA packs the types narrower than a byte, and a PRNG key is no buffer of its own."""
     swap, dtype = _as_swap(x.shape, axes), jax.tree.leaves(x)[0].dtype
     is_plain = isinstance(dtype, np.dtype) and dtype.kind in "iubfc"
     return swap is not None and is_plain and dtype.itemsize * swap[3] % 4 == 0
 
 
-def is_faster_on(x: T, *, axes: tuple[int, ...]) -> list[str]:
+def is_faster_on(x: Elements | jax.Array, *, axes: tuple[int, ...]) -> list[str]:
     """If only axes of length 1 move, XLA copies nothing. A small matrix leaves a tile idle."""
     long_axes, swap = [axis for axis in axes if x.shape[axis] > 1], _as_swap(x.shape, axes)
     is_small = swap is None or math.prod(swap[1:]) < _FEWEST_ENTRIES
     return [] if is_small or long_axes == sorted(long_axes) else ["cpu", "cuda"]
 
 
-def transpose(x: T, *, axes: tuple[int, ...]) -> T:
+def transpose(x: Elements | jax.Array, *, axes: tuple[int, ...]) -> Elements | jax.Array:
     swap = _as_swap(x.shape, axes)
     assert swap is not None
     batch, rows, columns, width = swap

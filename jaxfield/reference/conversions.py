@@ -111,3 +111,9 @@ def sum_by_digits(
         return functools.reduce(Elements.__add__, parts)
 
     return Elements.from_coefficients(x.field, [*map(of_coefficient, x.coefficients)])
+
+
+def is_reduced(x: Elements) -> jax.Array:
+    """Whether each element's words are below p. Only a forged array has others."""
+    same = map(jnp.equal, x.planes, from_words(to_words(x), field=x.field).planes)
+    return functools.reduce(jnp.logical_and, same)

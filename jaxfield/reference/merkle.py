@@ -11,6 +11,7 @@ import numpy as np
 from jax import lax
 
 from jaxfield.reference import poseidon2
+from jaxfield.reference.conversions import is_reduced
 from jaxfield.reference.elements import Elements, stack, where
 from jaxfield.reference.elementwise import equal
 
@@ -52,6 +53,14 @@ def root(nodes: Elements) -> Elements:
     return nodes[..., nodes.shape[-2] // 2 - 1, :]
 
 
+def commitment(
+    root: Elements, *, sizes: tuple[int, int], params: Parameters, hashing: ModuleType = poseidon2
+) -> Elements:
+    """`sizes` are the width in coefficients, and the depth."""
+    shape = hashing.hash(Elements.constant(params.field, sizes[::-1]), params=params)
+    return hashing.compress(root, shape, params=params)
+
+
 def open(columns: Elements, nodes: Elements, indices: jax.Array) -> tuple[Elements, Elements]:
     height = columns.shape[-1]
     inside = (indices.astype(np.int32) & height - 1)[..., None]
@@ -67,6 +76,7 @@ def verify(
     paths: Elements,
     *,
     params: Parameters,
+    is_commitment: bool,
     hashing: ModuleType = poseidon2,
 ) -> jax.Array:
     def climb(state: tuple[Elements, jax.Array], sibling: Elements) -> tuple[tuple, None]:
@@ -77,7 +87,11 @@ def verify(
 
     start = hashing.hash(rows, params=params), indices
     (top, node), _ = lax.scan(climb, start, paths.moveaxis(-2, 0))
+    if is_commitment:
+        sizes = rows.shape[-1] * rows.field.degree, paths.shape[-2]
+        top = commitment(top, sizes=sizes, params=params, hashing=hashing)
     roots = root.reshape(*root.shape[:-1], *(1,) * indices.ndim, params.rate)
     # Only an index inside the tree has climbed to node 0.
     accepted = equal(top, roots).all(-1) & (node == 0)
+    accepted &= is_reduced(rows).all(-1) & is_reduced(paths).all((-2, -1))
     return accepted.all(tuple(range(root.ndim - 1, accepted.ndim)))

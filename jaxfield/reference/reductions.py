@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -27,6 +28,11 @@ def sum(x: Elements, *, axes: tuple[int, ...]) -> Elements:
     return sum_by_digits(
         x, 32 if math.prod(x.shape[axis] for axis in axes) <= 2**32 else 16, add_up
     )
+
+
+def psum(x: Elements, axis_name: Any) -> Elements:
+    bits = 32 - lax.axis_size(axis_name).bit_length()
+    return sum_by_digits(x, bits, lambda digits: lax.psum(digits, axis_name)[..., None])
 
 
 def prod(x: Elements, *, axes: tuple[int, ...]) -> Elements:

@@ -40,12 +40,15 @@ def run_length_encode(keys: Any, *, size: int) -> tuple[Any, jax.Array, jax.Arra
 
 
 def run_length_decode(values: Any, counts: jax.Array, *, size: int) -> Any:
+    """Also whether the counts of each row are possible and fit."""
+
     def decode(values: Any, counts: jax.Array) -> Any:
         wide = counts if counts.dtype.itemsize >= 4 else counts.astype(np.int32)
         with jax.enable_x64(True):  # so that no count can wrap the sums round
             sums = jnp.cumsum(jnp.clip(wide, 0, size), dtype=np.uint64)
             ends = jnp.minimum(sums, size).astype(np.int32)
+            fit = ((wide >= 0) & (wide <= size) & (sums <= size)).all()
         run = jnp.cumsum(jnp.zeros(size, np.int32).at[ends].add(1, mode="drop"))
-        return jax.tree.map(lambda plane: jnp.pad(plane, (0, 1))[run], values)
+        return jax.tree.map(lambda plane: jnp.pad(plane, (0, 1))[run], values), fit
 
     return over_rows(decode, values, counts)

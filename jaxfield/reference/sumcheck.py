@@ -15,9 +15,10 @@ from jax import lax
 from jaxfield._planes import Shape
 from jaxfield.reference import challenger, mle, poly
 from jaxfield.reference.challenger import Sponge
+from jaxfield.reference.conversions import is_reduced
 from jaxfield.reference.elements import Elements, concatenate, where
 from jaxfield.reference.elementwise import equal
-from jaxfield.reference.programs import LEAVES, Program, evaluate
+from jaxfield.reference.programs import Program, evaluate
 from jaxfield.reference.reductions import sum, vecdot
 
 if TYPE_CHECKING:
@@ -38,9 +39,14 @@ def num_variables(tables: Tables) -> int:
 
 
 def fused(
-    arrays: Tables, captured: Tables, *, program: Program, evaluate: Evaluate = evaluate
+    arrays: Tables,
+    captured: Tables,
+    *,
+    program: Program,
+    types: Sequence[tuple[Field, Shape]],
+    evaluate: Evaluate = evaluate,
 ) -> list[Elements]:
-    """Each output has the shape of the arrays that it depends on, as the plain function's would."""
+    """`types` are those of the plain function's results, which may be smaller than the arrays."""
     shape = jnp.broadcast_shapes((1,), *(x.shape for x in arrays))
     arrays = arrays or [Elements.full(program.field.base, 0, (0, 1))]
     tables = (
@@ -48,24 +54,14 @@ def fused(
         if program.wide_columns
         else arrays
     )
-    shapes: list[Shape] = []
-    for kind, a, b in program.steps:
-        if kind in LEAVES:
-            shapes.append(arrays[a].shape if kind == "column" else ())
-        else:
-            shapes.append(np.broadcast_shapes(shapes[a], shapes[b]))
 
     def cut(x: Elements, own: Shape) -> Elements:
         if not x.size and 0 not in own:
             raise ValueError("a fused function with empty inputs cannot have outputs that are not")
         return x[tuple(slice(n) for n in (1,) * (len(shape) - len(own)) + own)].reshape(own)
 
-    return [
-        cut(x, shapes[step])
-        for x, step in zip(
-            evaluate(tables, captured, program=program), program.outputs, strict=True
-        )
-    ]
+    outputs = evaluate(tables, captured, program=program)
+    return [cut(x, own).astype(field) for x, (field, own) in zip(outputs, types, strict=True)]
 
 
 @functools.cache
@@ -184,7 +180,8 @@ def verify(
     shown = concatenate(
         [polynomials[:, 0] + sum(polynomials, axes=(1,)), last.astype(program.field)]
     )
-    return sponge, equal(promised, shown).all() & equal(challenges[::-1], point).all()
+    reduced = jnp.stack([is_reduced(x).all() for x in (polynomials, *evaluations)]).all()
+    return sponge, equal(promised, shown).all() & equal(challenges[::-1], point).all() & reduced
 
 
 def first_violation(

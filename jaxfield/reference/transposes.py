@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from jaxfield.reference.elements import Elements
 
-T = TypeVar("T", Elements, jax.Array)
-
-
-def transpose(x: T, *, axes: tuple[int, ...]) -> T:
+def transpose(x: Any, *, axes: tuple[int, ...]) -> Any:
     return jax.tree.map(lambda plane: jnp.transpose(plane, axes), x)

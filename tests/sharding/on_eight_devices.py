@@ -196,3 +196,14 @@ def test_eager_calls_keep_their_sharding(mesh, rng):
     assert placed.tolist() == table.tolist()
     tree = jf.merkle.commit(jf.poseidon2.SP1_KOALABEAR, placed)
     assert_same_words(tree.commitment, jf.merkle.commit(tree.params, table).commitment)
+
+
+def test_psum_and_failures_in_shard_map(mesh):
+    def per_shard(x, shift):
+        return jf.psum(jf.poly.ntt(x, shift=shift[0]), "x")
+
+    run = jax.jit(jax.shard_map(per_shard, mesh=mesh, in_specs=P("x"), out_specs=P()))
+    x, ones = jax.device_put((-KoalaBear.ones(4), KoalaBear.ones(4)), NamedSharding(mesh, P("x")))
+    assert run(x, ones).tolist() == [2130706429]
+    with jax.set_mesh(mesh), pytest.raises(jax.errors.JaxRuntimeError, match="distinct"):
+        jax.jit(jf.poly.interpolate)(x, ones).block_until_ready()

@@ -1,0 +1,65 @@
+"""Programs that are stored, and run by another process."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+from jaxfield import fields, merkle, sumcheck
+from jaxfield._native import modules
+from jaxfield._poseidon2_parameters import Parameters
+from jaxfield.array import FieldArray
+from jaxfield.challenger import Challenger
+from jaxfield.reference.views import Window
+from jaxfield.views import View
+
+
+def export(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> jax.export.Exported:
+    """`fn` for arguments of these types. Serialised, it runs wherever jaxfield is imported.
+
+    It needs the same version of jaxfield and the same kind of device, and says so otherwise.
+
+    >>> stored = jf.export(jf.poly.ntt, jf.KoalaBear.zeros(2)).serialize()
+    >>> jax.export.deserialize(stored).call(jf.KoalaBear([5, 1]))
+    KoalaBear([6, 4])
+    """
+    ours = [jax.export.DisabledSafetyCheck.custom_call(name) for name in modules.targets()]
+    jitted = fn if isinstance(fn, jax.stages.Wrapped) else jax.jit(fn)
+    return jax.export.export(jitted, disabled_checks=ours)(*args, **kwargs)
+
+
+# The static parts of our pytrees are stored as JSON, as reading a pickle could run any code.
+def _to_json(value: Any) -> Any:
+    if isinstance(value, fields.Field):
+        return {"field": value.name}
+    if isinstance(value, Parameters):
+        return {"params": [_to_json(getattr(value, x.name)) for x in dataclasses.fields(value)]}
+    if isinstance(value, Window):
+        return {"window": [*value]}
+    return [*map(_to_json, value)] if isinstance(value, tuple) else value
+
+
+def _from_json(value: Any) -> Any:
+    match value:
+        case {"field": name}:
+            return getattr(fields, name)
+        case {"params": parts}:
+            return Parameters(*_from_json(parts))
+        case {"window": parts}:
+            return Window(*_from_json(parts))
+        case list():
+            return tuple(map(_from_json, value))
+    return value
+
+
+for _kind in (FieldArray, View, Challenger, merkle.Tree, merkle.Opening, sumcheck.Proof):
+    jax.export.register_pytree_node_serialization(
+        _kind,
+        serialized_name=f"jaxfield.{_kind.__name__}",
+        serialize_auxdata=lambda static: json.dumps(_to_json(static)).encode(),
+        deserialize_auxdata=lambda data: _from_json(json.loads(data)),
+    )
