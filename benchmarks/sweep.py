@@ -20,7 +20,7 @@ import numpy as np
 from benchmarks import sweep_worker
 from benchmarks.sweep_calls import CALLS, nearest_case
 from benchmarks.sweep_worker import Row
-from tests.oracle import FIELDS
+from workloads.catalogue import FIELDS
 
 SHOWN = 60
 

@@ -11,8 +11,8 @@ import jax
 
 import jaxfield as jf
 from benchmarks.case import words
-from tests import catalogue
-from tests.catalogue import KEYS, PARAMS, POINT, PRIME_TABLE, ROW, TABLE, Entry, fresh
+from workloads import catalogue
+from workloads.catalogue import KEYS, PARAMS, POINT, PRIME_TABLE, ROW, TABLE, Entry, fresh
 
 
 @dataclasses.dataclass(frozen=True)

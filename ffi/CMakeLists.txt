@@ -24,10 +24,11 @@ ask_python(JAXLIB_DIR "import jaxlib; print(jaxlib.__path__[0])")
 ask_python(JAXLIB_VERSION "import jaxlib.version as v; print(v.__version__)")
 find_package(nanobind CONFIG REQUIRED)
 
-include(${PROJECT_SOURCE_DIR}/cuda/toolchain.cmake)
+include(${PROJECT_SOURCE_DIR}/cmake/cuda.cmake)
 
 # A stored program runs only on the kernels that it was made for, which this number tells apart.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.h *.cc *.cuh *.cu)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.h *.cc *.cuh *.cu ../jaxfield/*.json
+     ../jaxfield/declaration.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sources})
 foreach(source ${sources})
   file(SHA256 ${source} digest)
@@ -40,34 +41,31 @@ file(CONFIGURE OUTPUT generated/build.h CONTENT [[
 #define JF_CUDA_ABSENCE "@cuda_absence@"
 ]])
 
-# The Poseidon2 constants stand once, in the Python package.
-set(poseidon2_json ${PROJECT_SOURCE_DIR}/../jaxfield/poseidon2.json)
-set(poseidon2_header ${PROJECT_BINARY_DIR}/generated/field/poseidon2_sets.h)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${poseidon2_json} poseidon2_sets.py)
-execute_process(COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/poseidon2_sets.py ${poseidon2_json}
-                OUTPUT_VARIABLE poseidon2_sets COMMAND_ERROR_IS_FATAL ANY)
-file(CONFIGURE OUTPUT ${poseidon2_header} CONTENT "${poseidon2_sets}" @ONLY)
-include_directories(${PROJECT_BINARY_DIR}/generated)
+# The fields and the Poseidon2 sets are described once, in the Python package.
+execute_process(COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/cmake/write_headers.py
+                        ${PROJECT_BINARY_DIR}/generated COMMAND_ERROR_IS_FATAL ANY)
+include_directories(${PROJECT_BINARY_DIR})
 
 # The handlers, XLA glue and bindings are compiled once and linked into every module.
-file(GLOB handler_sources CONFIGURE_DEPENDS handlers/*.cc)
-list(FILTER handler_sources EXCLUDE REGEX "/module\\.cc$")
-add_library(handlers OBJECT ${handler_sources})
+file(GLOB handler_sources CONFIGURE_DEPENDS kernels/*/handler.cc)
+add_library(handlers OBJECT runtime/call.cc runtime/xla.cc ${handler_sources})
 target_include_directories(handlers SYSTEM PRIVATE ${JAXLIB_DIR}/include)
 
 function(add_kernel_module name)
-  nanobind_add_module(${name} NB_STATIC STABLE_ABI NOMINSIZE NB_DOMAIN jaxfield handlers/module.cc)
+  nanobind_add_module(${name} NB_STATIC STABLE_ABI NB_DOMAIN jaxfield runtime/module.cc)
   add_library(${name}_kernels OBJECT ${ARGN})
   target_link_libraries(${name} PRIVATE handlers ${name}_kernels)
   target_compile_definitions(${name} PRIVATE JF_MODULE=${name})
-  install(TARGETS ${name} LIBRARY DESTINATION jaxfield/_native)
+  install(TARGETS ${name} LIBRARY DESTINATION jaxfield/runtime)
 endfunction()
 
 # One module per instruction set: inside one library, the linker would be free to pick the
 # AVX-512 copy of an inline function for every caller.
-file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.cc)
+file(GLOB cpu_sources CONFIGURE_DEPENDS kernels/*/cpu.cc)
 add_kernel_module(_cpu_baseline ${cpu_sources})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # Only processors from before 2013 run this one, so it is not worth minutes of every build.
+  target_compile_options(_cpu_baseline_kernels PRIVATE -O1)
   add_kernel_module(_cpu_avx2 ${cpu_sources})
   target_compile_options(_cpu_avx2_kernels PRIVATE -mavx2 -mbmi2)
   add_kernel_module(_cpu_avx512 ${cpu_sources})
@@ -75,15 +73,12 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 if(CMAKE_CUDA_COMPILER_LOADED)
-  file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
-  add_kernel_module(_cuda ${cuda_sources})
+  file(GLOB cuda_sources CONFIGURE_DEPENDS kernels/*/cuda.cu)
+  add_kernel_module(_cuda runtime/launch.cu ${cuda_sources})
   target_compile_definitions(_cuda PRIVATE JF_CUDA)
   target_compile_options(_cuda_kernels PRIVATE --expt-relaxed-constexpr ${cuda_targets})
 
   # Generated kernels are compiled at run time over these headers, which lie beside the module.
-  file(GLOB field_headers CONFIGURE_DEPENDS field/*.h)
-  install(FILES ${field_headers} ${poseidon2_header} DESTINATION jaxfield/_native/include/field)
-  install(FILES cuda/generated.cuh cuda/generated_fuse.cuh cuda/generated_prover.cuh
-                cuda/poseidon2.cuh cuda/threads.cuh cuda/transcript.cuh
-          DESTINATION jaxfield/_native/include/cuda)
+  install(DIRECTORY field runtime kernels ${PROJECT_BINARY_DIR}/generated
+          DESTINATION jaxfield/runtime/include FILES_MATCHING PATTERN *.h PATTERN *.cuh)
 endif()

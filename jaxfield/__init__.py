@@ -5,10 +5,16 @@ import pkgutil
 # Run from a source folder, the compiled modules are in the installed copy of the package.
 __path__ = pkgutil.extend_path(__path__, __name__)
 
-from jaxfield import merkle, mle, poly, poseidon2, sumcheck
-from jaxfield.array import FieldArray
-from jaxfield.challenger import Challenger
-from jaxfield.elementwise import (
+from jaxfield import (
+    _migration,  # noqa: F401
+    merkle,
+    mle,
+    poly,
+    poseidon2,
+    sumcheck,
+)
+from jaxfield.arrays.array import FieldArray
+from jaxfield.arrays.elementwise import (
     add,
     divide,
     equal,
@@ -25,29 +31,33 @@ from jaxfield.elementwise import (
     power,
     subtract,
 )
+from jaxfield.arrays.field import BUILTIN as _FIELDS
+from jaxfield.arrays.field import Field, extension_field, prime_field
+from jaxfield.arrays.lookups import histogram, multiplicities
+from jaxfield.arrays.reductions import matmul, powers, prod, psum, sum, vecdot
+from jaxfield.arrays.runs import run_length_decode, run_length_encode
+from jaxfield.arrays.scans import cumprod, cumsum
+from jaxfield.arrays.shapes import broadcast_to, concatenate, flip, pad, roll, stack, take, where
+from jaxfield.arrays.sorting import argsort, searchsorted, sort
+from jaxfield.arrays.transposes import swapaxes, transpose
+from jaxfield.arrays.views import View
+from jaxfield.challenger import Challenger
 from jaxfield.exporting import export
-from jaxfield.fields import (
-    BabyBear,
-    BabyBear4,
-    Field,
-    Goldilocks,
-    Goldilocks2,
-    KoalaBear,
-    KoalaBear4,
-)
-from jaxfield.fusion import fuse
-from jaxfield.lookups import histogram, multiplicities
-from jaxfield.reductions import matmul, powers, prod, psum, sum, vecdot
-from jaxfield.runs import run_length_decode, run_length_encode
-from jaxfield.scans import cumprod, cumsum
-from jaxfield.shapes import broadcast_to, concatenate, flip, pad, roll, stack, take, where
-from jaxfield.sorting import argsort, searchsorted, sort
-from jaxfield.transposes import swapaxes, transpose
-from jaxfield.views import View
+from jaxfield.programs.fusion import fuse
+
+KoalaBear = _FIELDS["KoalaBear"]
+KoalaBear4 = _FIELDS["KoalaBear4"]
+KoalaBear5 = _FIELDS["KoalaBear5"]
+BabyBear = _FIELDS["BabyBear"]
+BabyBear4 = _FIELDS["BabyBear4"]
+BabyBear5 = _FIELDS["BabyBear5"]
+Goldilocks = _FIELDS["Goldilocks"]
+Goldilocks2 = _FIELDS["Goldilocks2"]
 
 __all__ = [
     "BabyBear",
     "BabyBear4",
+    "BabyBear5",
     "Challenger",
     "Field",
     "FieldArray",
@@ -55,6 +65,7 @@ __all__ = [
     "Goldilocks2",
     "KoalaBear",
     "KoalaBear4",
+    "KoalaBear5",
     "View",
     "add",
     "argsort",
@@ -65,6 +76,7 @@ __all__ = [
     "divide",
     "equal",
     "export",
+    "extension_field",
     "flip",
     "fuse",
     "greater",
@@ -87,6 +99,7 @@ __all__ = [
     "poseidon2",
     "power",
     "powers",
+    "prime_field",
     "prod",
     "psum",
     "roll",

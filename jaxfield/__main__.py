@@ -13,7 +13,7 @@ import jax
 import numpy as np
 
 import jaxfield as jf
-from jaxfield._native import modules, nvrtc, platforms
+from jaxfield.runtime import modules, nvrtc, platforms
 
 POLYNOMIALS = 100
 

@@ -9,13 +9,14 @@ from typing import Any
 
 import jax
 
-from jaxfield import fields, merkle, sumcheck
-from jaxfield._native import modules
-from jaxfield._poseidon2_parameters import Parameters
-from jaxfield.array import FieldArray
+from jaxfield import merkle, sumcheck
+from jaxfield.arrays.array import FieldArray
+from jaxfield.arrays.field import Field, extension_field, prime_field
+from jaxfield.arrays.views import View
+from jaxfield.arrays.views.reference import Window
 from jaxfield.challenger import Challenger
-from jaxfield.reference.views import Window
-from jaxfield.views import View
+from jaxfield.poseidon2.parameters import Parameters
+from jaxfield.runtime import modules
 
 
 def export(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> jax.export.Exported:
@@ -34,8 +35,8 @@ def export(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> jax.export.Expo
 
 # The static parts of our pytrees are stored as JSON, as reading a pickle could run any code.
 def _to_json(value: Any) -> Any:
-    if isinstance(value, fields.Field):
-        return {"field": value.name}
+    if isinstance(value, Field):
+        return {"modulus": value.modulus, "polynomial": value.polynomial}
     if isinstance(value, Parameters):
         return {"params": [_to_json(getattr(value, x.name)) for x in dataclasses.fields(value)]}
     if isinstance(value, Window):
@@ -45,8 +46,8 @@ def _to_json(value: Any) -> Any:
 
 def _from_json(value: Any) -> Any:
     match value:
-        case {"field": name}:
-            return getattr(fields, name)
+        case {"modulus": p, "polynomial": f}:
+            return extension_field(prime_field(p), f) if len(f) > 2 else prime_field(p)
         case {"params": parts}:
             return Parameters(*_from_json(parts))
         case {"window": parts}:

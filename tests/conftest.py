@@ -9,7 +9,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxfield._native import platforms
+from jaxfield.runtime import platforms
 from tests.hash_oracle import SETS
 from tests.oracle import FIELDS, PAIRINGS
 

@@ -13,6 +13,16 @@ SETS = [
 MAT4 = np.array([[2, 3, 1, 1], [1, 2, 3, 1], [1, 1, 2, 3], [3, 1, 1, 2]], object)
 
 
+def custom_set(field, width, sbox_degree=3):
+    """With random constants, and Plonky3's transcript."""
+
+    def draw(*shape):
+        return np.random.default_rng(shape).integers(field.modulus, size=shape, dtype=np.uint64)
+
+    rounds = draw(2, width), draw(5), draw(3, width)
+    return poseidon2.Parameters("mine", field, sbox_degree, draw(width), 1, *rounds, True, True)
+
+
 def permute(params, state):
     p, degree = params.field.modulus, params.sbox_degree
 
@@ -52,7 +62,7 @@ class Transcript:
     def duplex(self):
         rate, count = self.params.rate, len(self.inputs)
         state = self.inputs + self.state[count:]
-        if self.params.name.startswith("PLONKY3") and count:
+        if self.params.name != "SP1_KOALABEAR" and count:
             state[count:rate] = [0] * (rate - count)
             state[rate] += count
         self.state = permute(self.params, state)

@@ -1,6 +1,7 @@
 """Field arithmetic on Python integers, which shares no code with the package, and test helpers."""
 
 import os
+import pathlib
 import subprocess
 import sys
 
@@ -8,11 +9,24 @@ import jax
 import numpy as np
 
 import jaxfield as jf
+from workloads.catalogue import FIELDS
 
-PRIMES = [jf.KoalaBear, jf.BabyBear, jf.Goldilocks]
-EXTENSIONS = [jf.KoalaBear4, jf.BabyBear4, jf.Goldilocks2]
-FIELDS = PRIMES + EXTENSIONS
-PAIRINGS = [(a, b) for a in FIELDS for b in FIELDS if a.base is b.base]
+DATA = pathlib.Path(__file__).parent / "data"
+# JAX reports a failed custom call as the first, or from its cached path as the second.
+RUN_TIME_ERRORS = jax.errors.JaxRuntimeError, ValueError
+
+PRIMES = [field for field in FIELDS if field.degree == 1]
+EXTENSIONS = [field for field in FIELDS if field.degree > 1]
+MERSENNE31, BYTE_PRIME = jf.prime_field(2**31 - 1), jf.prime_field(251)
+USERS_FIELDS = [
+    MERSENNE31,
+    BYTE_PRIME,
+    jf.prime_field(3),
+    jf.extension_field(MERSENNE31, [1, 0, 1]),
+    jf.extension_field(BYTE_PRIME, [4, 1, 0, 1]),
+    jf.extension_field(jf.Goldilocks, [-1, -1, 0, 1]),
+]
+PAIRINGS = [(a, b) for a in FIELDS for b in FIELDS if a in (b, b.base) or b is a.base]
 
 
 def from_canonical(field, values):
@@ -86,13 +100,14 @@ class Exact:
 
     def __mul__(self, other):
         other, field = self._with(other)
-        product = np.zeros((*np.broadcast_shapes(self.shape, other.shape), field.degree), object)
+        shape, n = np.broadcast_shapes(self.shape, other.shape), field.degree
+        product = np.zeros((*shape, 2 * n), object)
         for i in range(self.field.degree):
-            for j in range(other.field.degree):
-                wraps, k = divmod(i + j, field.degree)
-                term = self.values[..., i : i + 1] * other.values[..., j : j + 1]
-                product[..., k : k + 1] += term * field.non_residue**wraps
-        return Exact(field, product)
+            product[..., i : i + other.field.degree] += self.values[..., i : i + 1] * other.values
+        for k in reversed(range(self.field.degree + other.field.degree - 1 - n)):
+            multiple = product[..., k + n : k + n + 1] % field.modulus
+            product[..., k : k + n + 1] -= multiple * np.array(field.polynomial, object)
+        return Exact(field, product[..., :n])
 
     def __pow__(self, exponent):
         result = self * 0 + 1
@@ -152,7 +167,7 @@ def assert_gpu_matches_cpu(function, *arguments):
 
 def run_python(*arguments, **environment):
     command = [sys.executable, *arguments]
-    root, env = os.path.dirname(os.path.dirname(__file__)), os.environ | environment
+    root, env = DATA.parent.parent, os.environ | environment
     return subprocess.run(command, capture_output=True, text=True, env=env, cwd=root, timeout=900)
 
 

@@ -13,14 +13,14 @@ import numpy as np
 import pytest
 
 import jaxfield as jf
-from tests.catalogue import ENTRIES
 from tests.oracle import PAIRINGS, assert_same_words, random_arguments, random_array
+from workloads.catalogue import ENTRIES
 
 ROUNDS, SEED = int(os.environ.get("JAXFIELD_ROUNDS", 1)), int(os.environ.get("JAXFIELD_SEED", 0))
 
 # They have no kernel, and have tests of their own.
 NO_ARITHMETIC = {"broadcast_to", "concatenate", "flip", "pad", "roll", "stack", "take", "where"}
-NO_ARITHMETIC |= {"export", "psum"}
+NO_ARITHMETIC |= {"export", "psum", "prime_field", "extension_field"}
 NO_ARITHMETIC |= {
     f"mle.{name}"
     for name in ("num_non_zero_entries", "num_polynomials", "num_variables", "to_host")

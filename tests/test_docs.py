@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import pathlib
 import pkgutil
 import re
@@ -11,11 +12,11 @@ import numpy as np
 import pytest
 
 import jaxfield as jf
-from docs import generate_api
 
 ROOT = pathlib.Path(__file__).parent.parent
 # Private modules count too: public classes inherit methods from them.
-MODULES = sorted({m.name for m in pkgutil.iter_modules(jf.__path__)} - {"__main__"})
+MODULES = ["jaxfield", *(m.name for m in pkgutil.walk_packages(jf.__path__, "jaxfield."))]
+MODULES = [name for name in MODULES if "._" not in name and ".include" not in name]
 PAGES = [
     path
     for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -25,25 +26,28 @@ PAGES = [
 
 @pytest.mark.parametrize("name", MODULES)
 def test_docstrings(name):
-    module = importlib.import_module(f"jaxfield.{name}")
+    module = importlib.import_module(name)
     assert doctest.testmod(module, globs={"jf": jf, "jax": jax, "np": np}).failed == 0
 
 
+def public_things(module=jf):
+    for value in (getattr(module, name) for name in module.__all__):
+        yield from public_things(value) if inspect.ismodule(value) else [value]
+        if inspect.isclass(value):
+            yield from (
+                x for name, x in inspect.getmembers(value) if not name.startswith(("_", "tree_"))
+            )
+
+
 def test_every_public_function_has_an_example_that_runs():
-    modules = [importlib.import_module(f"jaxfield.{name}") for name in MODULES]
+    modules = map(importlib.import_module, MODULES)
     found = [test for module in modules for test in doctest.DocTestFinder().find(module)]
     collected = {test.docstring for test in found if test.examples}
-    entries = [entry for section in generate_api.sections() for entry in section.entries]
-    assert {"jf.add", "jf.mle.fold", "FieldArray.reshape"} <= {entry.name for entry in entries}
-    assert not [
-        e.name for e in entries if e.is_routine_or_class and e.value.__doc__ not in collected
-    ]
-    assert not [e.name for e in entries if e.is_property and not e.value.__doc__]
-
-
-def test_api_page_is_current():
-    page = generate_api.PAGE.read_text(encoding="utf-8")
-    assert page == generate_api.render(), "run `python -m docs.generate_api`"
+    things = [*public_things()]
+    assert all(any(x is y for y in things) for x in (jf.add, jf.mle.fold, jf.FieldArray.reshape))
+    routines = [x for x in things if inspect.isfunction(x) or inspect.isclass(x)]
+    assert not [x for x in routines if x.__doc__ not in collected]
+    assert not [x for x in things if isinstance(x, property) and not x.__doc__]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)

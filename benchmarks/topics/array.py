@@ -11,7 +11,7 @@ import numpy as np
 import jaxfield as jf
 from benchmarks.case import SHRINK_BITS, Case, elements, of, size, words
 from jaxfield import Goldilocks, Goldilocks2, KoalaBear, KoalaBear4
-from tests.catalogue import reference_only
+from workloads.catalogue import reference_only
 
 N, SIDE, BINS = size(26), 8192 >> SHRINK_BITS // 2, 1 << 16
 SQUARE = (SIDE, SIDE)

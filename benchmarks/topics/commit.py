@@ -10,7 +10,7 @@ import jaxfield as jf
 from benchmarks.case import SHRINK_BITS, Case, elements, of, size
 from jaxfield import BabyBear, Goldilocks, KoalaBear, KoalaBear4, poly, poseidon2
 from jaxfield.poseidon2 import SP1_KOALABEAR
-from tests.catalogue import ENTRIES
+from workloads.catalogue import ENTRIES
 
 N = size(20)
 to_reversed = partial(poly.ntt, output_order="bit_reversed")

@@ -9,9 +9,9 @@ from benchmarks.case import SHRINK_BITS, Case, elements, of, size
 from jaxfield import Goldilocks, Goldilocks2, sumcheck
 from jaxfield import KoalaBear as F
 from jaxfield import KoalaBear4 as EF
-from jaxfield._native.linear_layer import linear_layer
-from jaxfield._tracing import Tracer
-from tests.constraints import poseidon2_constraint
+from jaxfield.programs.linear_layer import linear_layer
+from jaxfield.programs.tracing import Tracer
+from workloads.constraints import poseidon2_constraint
 
 SP1, PLONKY3 = jf.poseidon2.SP1_KOALABEAR, jf.poseidon2.PLONKY3_GOLDILOCKS
 
@@ -77,6 +77,7 @@ CASES = [
     ),
     Case("zerocheck_odd", zerocheck, instance([F, F, F], size(24) - 12345, True)),
     Case("sumcheck_goldilocks", product, instance([Goldilocks, Goldilocks2], size(24))),
+    Case("sumcheck_quintic", product, instance([F, jf.KoalaBear5], size(24))),
     Case("sumcheck_degree_8", prover(lambda a, b: (a * b + 1) ** 4), instance([F, F], size(22))),
     Case("fuse_light", fused(lambda a, b, c: a * b - c), of(F, size(25) + 1, operands=3)),
 ]

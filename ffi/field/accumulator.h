@@ -42,14 +42,15 @@ class Accumulator {
   }
 
   JF_INLINE Result value() const {
+    typename Result::Residue c[kSums];
+    JF_UNROLL
+    for (int k = 0; k < kSums; ++k) c[k] = sums_[k].value();
+    constexpr int N = Result::kDegree;
+    JF_UNROLL
+    for (int k = kSums - 1; k >= N; --k) add_wrapped<Prime, N>(c + k - N, c[k]);
     Result result;
     JF_UNROLL
-    for (int k = 0; k < Result::kDegree; ++k) result.c[k] = sums_[k].value();
-    JF_UNROLL
-    for (int k = Result::kDegree; k < kSums; ++k) {
-      auto& wrapped = result.c[k - Result::kDegree];
-      wrapped = Prime::add(wrapped, times_non_residue<Prime>(sums_[k].value()));
-    }
+    for (int k = 0; k < N; ++k) result.c[k] = c[k];
     return result;
   }
 };

@@ -1,4 +1,4 @@
-// An element of a prime field (Degree 1) or of its extension by x^Degree = Prime::kNonResidue.
+// An element of a prime field (Degree 1) or of its extension of that degree: see field/fields.h.
 // Word is u32 for one element, or a SIMD type for one element in each lane.
 #pragma once
 
@@ -108,13 +108,75 @@ JF_INLINE Word mask_below(const Element<Prime, 1, Word>& a, const Element<Prime,
   return below;
 }
 
-template <class Prime, class Residue>
-JF_INLINE Residue times_non_residue(Residue x) {
-  if constexpr (Prime::kNonResidue == 3) {
-    return Prime::add(Prime::add(x, x), x);
+template <class Prime, u64 Factor, class Residue>
+JF_INLINE Residue times_constant(Residue x) {
+  if constexpr (Factor == 1) {
+    return x;
+  } else if constexpr (Factor == 2 || Factor == 3) {
+    return Prime::add(times_constant<Prime, Factor - 1>(x), x);
   } else {
-    return Prime::multiply(x, Residue(Prime::encode(Prime::kNonResidue)));
+    return Prime::multiply(x, Residue(Prime::encode(Factor)));
   }
+}
+
+// Adds top * x^N to the coefficients c[I] to c[N - 1], as a polynomial of lower degree.
+template <class Prime, int N, int I = 0, class Residue>
+JF_INLINE void add_wrapped(Residue* c, Residue top) {
+  if constexpr (I < N) {
+    constexpr u64 kFactor = Prime::wrap(N, I);
+    if constexpr (kFactor == Prime::kModulus - 1) {
+      c[I] = Prime::subtract(c[I], top);
+    } else if constexpr (kFactor != 0) {
+      c[I] = Prime::add(c[I], times_constant<Prime, kFactor>(top));
+    }
+    add_wrapped<Prime, N, I + 1>(c, top);
+  }
+}
+
+template <class Prime, int N, class Word>
+JF_INLINE auto times_x(const Element<Prime, N, Word>& a) {
+  auto result = a;
+  result.c[0] = times_constant<Prime, Prime::wrap(N, 0)>(a.c[N - 1]);
+  JF_UNROLL
+  for (int i = 1; i < N; ++i) result.c[i] = a.c[i - 1];
+  add_wrapped<Prime, N, 1>(result.c, a.c[N - 1]);
+  return result;
+}
+
+// Whether the field is a tower of square roots: x^N is a constant, and N a power of two.
+template <class Prime, int N>
+constexpr bool kIsTower = [] {
+  bool is_tower = (N & (N - 1)) == 0;
+  for (int i = 1; i < N; ++i) is_tower &= Prime::wrap(N, i) == 0;
+  return is_tower;
+}();
+
+// The sum of a.c[i] * (b * x^i), with one reduction for each coefficient.
+template <class E>
+JF_INLINE E extension_product(const E& a, const E& b) {
+  using Sum = typename E::Prime::template ProductSum<typename E::Word>;
+  constexpr int N = E::kDegree;
+  E shifted[N], result;
+  shifted[0] = b;
+  JF_UNROLL
+  for (int i = 1; i < N; ++i) shifted[i] = times_x(shifted[i - 1]);
+  JF_UNROLL
+  for (int k = 0; k < N; ++k) {
+    Sum sum;
+    JF_UNROLL
+    for (int i = 0; i < N; ++i) {
+      if (i >= Sum::kTermsFromZero && i % Sum::kTermsPerSettle == 0) sum.settle();
+      sum.add(a.c[i], shifted[i].c[k]);
+    }
+    sum.settle();
+    result.c[k] = sum.value();
+  }
+  return result;
+}
+
+template <class E>
+JF_CALLED_ON_CPU E long_extension_product(const E& a, const E& b) {
+  return extension_product(a, b);
 }
 
 // The work on `b` alone is hoisted by the compiler, so pass a loop's constant factor second.
@@ -127,43 +189,36 @@ JF_INLINE auto operator*(const Element<Prime, M, Word>& a, const Element<Prime, 
     JF_UNROLL
     for (int i = 0; i < M; ++i) result.c[i] = Prime::multiply(a.c[i], b.c[0]);
     return result;
+  } else if constexpr (N * Prime::kWords > 4) {
+    return long_extension_product(a, b);
   } else {
-    using Sum = typename Prime::template ProductSum<Word>;
-    static_assert(N <= Sum::kTermsFromZero);
-    auto wrapped = b, result = b;
-    JF_UNROLL
-    for (int i = 1; i < N; ++i) wrapped.c[i] = times_non_residue<Prime>(b.c[i]);
+    return extension_product(a, b);
+  }
+}
+
+// x * x. In a tower, each cross term is taken once.
+template <class Prime, int N, class Word>
+JF_INLINE auto square(const Element<Prime, N, Word>& x) {
+  if constexpr (N == 1 || N > 4 || !kIsTower<Prime, N>) {
+    return x * x;
+  } else {
+    const auto doubled = x + x;
+    auto result = x;
     JF_UNROLL
     for (int k = 0; k < N; ++k) {
-      Sum sum;
+      typename Prime::template ProductSum<Word> sum;
       JF_UNROLL
-      for (int i = 0; i < N; ++i) sum.add(a.c[i], i <= k ? b.c[k - i] : wrapped.c[N + k - i]);
+      for (int i = 0; i < N; ++i) {
+        const int j = (N + k - i) % N;
+        if (i > j) continue;
+        sum.add(i == j ? x.c[i] : doubled.c[i],
+                i <= k ? x.c[j] : times_constant<Prime, Prime::wrap(N, 0)>(x.c[j]));
+      }
       sum.settle();
       result.c[k] = sum.value();
     }
     return result;
   }
-}
-
-// x * x, with each cross term once.
-template <class Prime, int N, class Word>
-JF_INLINE auto square(const Element<Prime, N, Word>& x) {
-  if constexpr (N == 1) return x * x;
-  const auto doubled = x + x;
-  auto result = x;
-  JF_UNROLL
-  for (int k = 0; k < N; ++k) {
-    typename Prime::template ProductSum<Word> sum;
-    JF_UNROLL
-    for (int i = 0; i < N; ++i) {
-      const int j = (N + k - i) % N;
-      if (i > j) continue;
-      sum.add(i == j ? x.c[i] : doubled.c[i], i <= k ? x.c[j] : times_non_residue<Prime>(x.c[j]));
-    }
-    sum.settle();
-    result.c[k] = sum.value();
-  }
-  return result;
 }
 
 template <class E>

@@ -22,10 +22,81 @@ JF_INLINE F power_of_leading_bits(const F& x, const F& x63) {
 
 // x^(p - 2) in a prime field.
 template <class F>
-JF_INLINE F fermat_inverse(const F& x) {
+JF_CALLED_ON_CPU F fermat_inverse(const F& x) {
   const F x3 = x * x * x, x7 = x3 * x3 * x, x14 = x7 * x7, x28 = x14 * x14;
   return power_of_leading_bits<0>(x, x28 * x28 * x7);
 }
+
+// Row i is x^(i * p). The map a -> a^p is linear, so it takes a to the sum of a.c[i] * row i.
+template <class Prime, int N>
+struct FrobeniusMatrix {
+  u64 rows[N][N] = {};
+
+  JF_INLINE constexpr FrobeniusMatrix() {
+    u64 x_to_p[N] = {1}, squared[N] = {0, 1};
+    for (u64 bits = Prime::kModulus; bits; bits /= 2, multiply(squared, squared)) {
+      if (bits % 2) multiply(x_to_p, squared);
+    }
+    rows[0][0] = 1;
+    for (int i = 1; i < N; ++i) {
+      for (int k = 0; k < N; ++k) rows[i][k] = rows[i - 1][k];
+      multiply(rows[i], x_to_p);
+    }
+  }
+
+  JF_INLINE static constexpr void multiply(u64 (&a)[N], const u64 (&b)[N]) {
+    u64 c[2 * N] = {};
+    for (int i = 0; i < N * N; ++i) add_product(c[i / N + i % N], a[i / N], b[i % N]);
+    for (int k = 2 * N - 2; k >= N; --k) {
+      for (int i = 0; i < N; ++i) add_product(c[k - N + i], c[k], Prime::wrap(N, i));
+    }
+    for (int k = 0; k < N; ++k) a[k] = c[k];
+  }
+  JF_INLINE static constexpr void add_product(u64& sum, u64 a, u64 b) {
+    sum = ((unsigned __int128)a * b + sum) % Prime::kModulus;
+  }
+};
+template <class Prime, int N>
+constexpr FrobeniusMatrix<Prime, N> kFrobeniusMatrix{};
+
+template <class E>
+JF_INLINE E frobenius(const E& a) {
+  using Prime = typename E::Prime;
+  E result = E::zero();
+  for_each_index<E::kDegree * E::kDegree>([&](auto index) {
+    constexpr int i = decltype(index)::kValue / E::kDegree,
+                  k = decltype(index)::kValue % E::kDegree;
+    constexpr u64 kFactor = kFrobeniusMatrix<Prime, E::kDegree>.rows[i][k];
+    if constexpr (kFactor != 0)
+      result.c[k] = Prime::add(result.c[k], times_constant<Prime, kFactor>(a.c[i]));
+  });
+  return result;
+}
+
+// In any field: x times all its conjugates x^p, x^(p^2), ... is in the prime field.
+template <class E>
+JF_CALLED_ON_CPU E inverse_by_conjugates(const E& x) {
+  E conjugates = E::one(), product = x;
+  JF_NO_UNROLL
+  for (int i = 1; i < E::kDegree; ++i) conjugates = frobenius(product), product = conjugates * x;
+  return conjugates * fermat_inverse(typename E::Base{product.c[0]});
+}
+
+// Of a NormOf.
+template <class E>
+JF_INLINE E invert_norm(const E& x) {
+  if constexpr (E::kDegree == 1) {
+    return fermat_inverse(x);
+  } else {
+    return inverse_by_conjugates(x);
+  }
+}
+
+// A tower's norm is cheap, so a batch is inverted in the prime field. Other fields invert a batch
+// as it is, and count as their own norm.
+template <class E>
+using NormOf = Element<typename E::Prime, kIsTower<typename E::Prime, E::kDegree> ? 1 : E::kDegree,
+                       typename E::Word>;
 
 // With y = x^2, an element is even(y) + x * odd(y), and y generates the subfield of half the
 // degree.
@@ -40,20 +111,13 @@ struct Halves {
   }
 
   // (even + x * odd) * (even - x * odd)
-  JF_INLINE Half norm() const {
-    const Half odd_squared = square(odd);
-    Half times_y;
-    times_y.c[0] = times_non_residue<typename E::Prime>(odd_squared.c[Half::kDegree - 1]);
-    JF_UNROLL
-    for (int i = 1; i < Half::kDegree; ++i) times_y.c[i] = odd_squared.c[i - 1];
-    return square(even) - times_y;
-  }
+  JF_INLINE Half norm() const { return square(even) - times_x(square(odd)); }
 };
 
-// The product of x and its conjugates, which is in the prime field and is 0 only for 0.
+// It is 0 only for 0.
 template <class E>
-JF_INLINE typename E::Base norm(const E& x) {
-  if constexpr (E::kDegree == 1) {
+JF_INLINE NormOf<E> norm(const E& x) {
+  if constexpr (E::kDegree == NormOf<E>::kDegree) {
     return x;
   } else {
     return norm(Halves<E>(x).norm());
@@ -61,8 +125,8 @@ JF_INLINE typename E::Base norm(const E& x) {
 }
 
 template <class E>
-JF_INLINE E inverse_given(const E& x, const typename E::Base& inverse_of_norm) {
-  if constexpr (E::kDegree == 1) {
+JF_INLINE E inverse_given(const E& x, const NormOf<E>& inverse_of_norm) {
+  if constexpr (E::kDegree == NormOf<E>::kDegree) {
     return inverse_of_norm;
   } else {
     const Halves<E> halves(x);
@@ -78,7 +142,7 @@ JF_INLINE E inverse_given(const E& x, const typename E::Base& inverse_of_norm) {
 
 template <class E>
 JF_INLINE E inverse(const E& x) {
-  return inverse_given(x, fermat_inverse(norm(x)));
+  return inverse_given(x, invert_norm(norm(x)));
 }
 
 // Montgomery's trick: calls put(i, 1 / get(i)) for i < count <= N, at three products each and one

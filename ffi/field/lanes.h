@@ -1,4 +1,4 @@
-// The integer operations that field arithmetic is written in, for one lane. cpu/simd.h gives the
+// The integer operations that field arithmetic is written in, for one lane. field/simd.h gives the
 // same operations on many lanes. Nothing under field/ includes a standard header, as NVRTC has
 // none.
 #pragma once
@@ -6,6 +6,7 @@
 #ifdef __CUDACC__
 #define JF_INLINE __host__ __device__ __forceinline__
 #define JF_KERNEL_INLINE __device__ __forceinline__
+#define JF_CALLED_ON_CPU JF_INLINE
 #define JF_CONSTANT static __constant__ const
 #define JF_NO_UNROLL _Pragma("unroll 1")
 #define JF_UNROLL _Pragma("unroll")
@@ -13,6 +14,8 @@
 #else
 #define JF_INLINE inline __attribute__((always_inline))
 #define JF_KERNEL_INLINE JF_INLINE
+#define JF_CALLED_ON_CPU \
+  __attribute__((noinline))  // long enough that inlining only slows the build
 #define JF_CONSTANT static constexpr
 #define JF_NO_UNROLL _Pragma("GCC unroll 1")
 #define JF_UNROLL _Pragma("GCC unroll 32")
@@ -115,6 +118,9 @@ JF_INLINE void for_each_index(Body&& body) {
     for_each_index<N, I + 1>(body);
   }
 }
+
+template <class... Types>
+struct TypeList {};
 
 template <class Wide>
 struct Pair {

@@ -5,7 +5,7 @@
 
 namespace jf {
 
-constexpr int kMaxPlanes = 4;
+constexpr int kMaxPlanes = 8;
 
 JF_INLINE constexpr i64 ceil_div(i64 a, i64 b) { return (a + b - 1) / b; }
 JF_INLINE constexpr i64 lesser(i64 a, i64 b) { return a < b ? a : b; }

@@ -8,7 +8,7 @@ import re
 import subprocess
 import sys
 
-from tests.oracle import PRIMES
+from tests.oracle import EXTENSIONS
 
 PARTS = 5  # processes for each prime, as compiling takes most of the time
 SANITIZER = [
@@ -43,7 +43,7 @@ def sanitize_part(tool, field, part):
 
 
 def sanitize(tool):
-    runs = [(field, part) for field in PRIMES for part in range(PARTS)]
+    runs = [(field, part) for field in EXTENSIONS for part in range(PARTS)]
     with concurrent.futures.ThreadPoolExecutor(len(runs)) as pool:
         return any(list(pool.map(lambda run: sanitize_part(tool, *run), runs)))
 

@@ -11,8 +11,8 @@ import pytest
 import jaxfield as jf
 from jaxfield import KoalaBear, KoalaBear4, mle, poly
 from jaxfield.poseidon2 import SP1_KOALABEAR
-from tests.catalogue import ENTRIES, fresh
 from tests.oracle import assert_same_words, random_arguments, random_array
+from workloads.catalogue import ENTRIES, fresh
 
 ROWS, N = 257, 2**24
 POINT = KoalaBear.arange(24) + 2

@@ -1,4 +1,4 @@
-"""`python -m tests.stress.every_kernel PRIME PART PARTS` makes one share of the calls that
+"""`python -m tests.stress.every_kernel FIELD PART PARTS` makes one share of the calls that
 launch every CUDA kernel at its tiles' edges.
 """
 
@@ -10,12 +10,12 @@ import jax
 import numpy as np
 
 import jaxfield as jf
-from tests.catalogue import ENTRIES, fresh
-from tests.constraints import random_function
 from tests.oracle import random_arguments
+from workloads.catalogue import ENTRIES, fresh
+from workloads.constraints import random_function
 
-F, (part, parts) = getattr(jf, sys.argv[1]), map(int, sys.argv[2:])
-EF, rng, numbers = F.extension, np.random.default_rng(0), itertools.count()
+EF, (part, parts) = getattr(jf, sys.argv[1]).extension, map(int, sys.argv[2:])
+F, rng, numbers = EF.base, np.random.default_rng(0), itertools.count()
 long_program, partial = random_function(rng, 300, 4), functools.partial
 XLAS_OWN = {"negative", "sort", "argsort", "searchsorted", "run_length_decode", "poly.reverse_bits"}
 

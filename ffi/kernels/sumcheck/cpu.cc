@@ -1,0 +1,171 @@
+#include "field/packed.h"
+#include "kernels/programs/cpu_slots.h"
+#include "kernels/sumcheck/work.h"
+#include "runtime/parallel.h"
+
+namespace jf {
+namespace {
+
+// The entries (a, b) of kLanes pairs.
+template <class T>
+JF_INLINE Pair<T> load_pairs(const BoundColumns& columns, i64 index, i64 first_pair) {
+  const auto [planes, start] = columns[index];
+  const i64 first = 2 * first_pair, left = columns.length - first;
+  const T u = load<T>(planes, start + first, left),
+          v = load<T>(planes, start + first + kLanes, left - kLanes);
+  return {every_other<0>(u, v), every_other<1>(u, v)};
+}
+
+template <class P>
+struct LineMachine : Slots<P> {
+  static constexpr bool kElementwise = false;
+  BoundColumns columns;
+  i64 first_pair;
+  int t;
+  typename P::Base t_in_field;
+
+  template <class T>
+  JF_INLINE T column(u32 index) const {
+    const auto [a, b] = load_pairs<T>(columns, index, first_pair);
+    return on_line(a, b, t, t_in_field);
+  }
+};
+
+template <class P>
+void sum_part(const Sumcheck& p, const Bytecode& code, int round, i64 row, i64 part, i64 parts) {
+  LineMachine<P> machine{Slots<P>(code, p.scalars.of_row<P>(row)), BoundColumns(p, row, round)};
+  P sums[kMaxPoints];
+  typename P::Base points[kMaxPoints];
+  for (int t = 0; t < p.points; ++t) sums[t] = P::zero(), points[t] = P::Base::integer(t);
+  const i64 pairs = (i64(1) << p.pair_bits(round)) / parts;
+  const auto in_use = mask_below(simd::Word::iota(), simd::Word(u32(lesser(pairs, kLanes))));
+  for (i64 first = part * pairs; first < (part + 1) * pairs; first += kLanes) {
+    P weight = P::one();
+    if (p.has_eq()) {
+      weight = load<P>(p.weights, p.place_weights(row, round) + first % kChunk) *
+               p.weights.get<P>(p.chunk_weights(row, round) + first / kChunk);
+    }
+    machine.first_pair = first;
+    for (int t = 0; t < p.points; ++t) {
+      machine.t = t, machine.t_in_field = points[t];
+      P value = P::zero();
+      for (int s = 0; s < code.segments; ++s) value = value + interpret<P>(code, s, machine);
+      sums[t] = sums[t] + (p.has_eq() ? value * weight : value);
+    }
+  }
+  for (int t = 0; t < p.points; ++t) {
+    p.partials.set(row * p.partials.length + t * parts + part,
+                   sum_of_lanes(select(in_use, sums[t], P::zero())));
+  }
+}
+
+template <class E>
+void finish_round(const Sumcheck& p, i64 set, int round, i64 row, i64 parts) {
+  E sums[kMaxPoints], polynomial[kMaxPoints + 1], challenge;
+  typename E::Base matrix[kMaxPoints * kMaxPoints];
+  for (int i = 0; i < p.points * p.points; ++i)
+    matrix[i] = p.interpolation.get<typename E::Base>(i);
+  const E z =
+      p.has_eq() ? p.eq_point.get<E>(p.eq_point.start(row) + p.pair_bits(round)) : E::zero();
+  const E scale = p.has_eq() && round > 0 ? p.eq_scale.get<E>(row) : E::one();
+  for (int t = 0; t < p.points; ++t) {
+    sums[t] = E::zero();
+    for (i64 part = 0; part < parts; ++part)
+      sums[t] = sums[t] + p.partials.get<E>(row * p.partials.length + t * parts + part);
+  }
+  for (int k = 0; k < p.coefficients(); ++k) {
+    polynomial[k] = p.coefficient(k, sums, matrix, z, scale);
+    p.polynomials.set(row * p.polynomials.length + round * p.coefficients() + k, polynomial[k]);
+  }
+  with_set(set, [&]<class Set>(Set) {
+    if constexpr (std::is_same_v<typename Set::Prime, typename E::Prime>) {
+      Challenger<Set> challenger;
+      challenger.load(round == 0 ? p.before : p.after, row);
+      p.draw_challenge(challenger, polynomial, challenge);
+      challenger.store(p.after, row);
+      p.record_challenge(row, round, challenge, z, scale);
+    }
+  });
+}
+
+template <class P>
+void bind_column(const Sumcheck& p, int round, i64 row, i64 index, i64 begin, i64 end) {
+  const BoundColumns from(p, row, round);
+  const auto [to, start] = BoundColumns(p, row, round + 1)[index];
+  const P challenge = p.challenge<P>(row, round);
+  const auto bind = [&]<class T>() {
+    for (i64 first = begin; first < end; first += kLanes) {
+      const auto [a, b] = load_pairs<T>(from, index, first);
+      store(to, start + first, a + (b - a) * challenge, end - first);
+    }
+  };
+  from[index].planes.plane[P::kWords - 1] ? bind.template operator()<P>()
+                                          : bind.template operator()<typename P::Base>();
+}
+
+template <class E>
+class CpuRounds : public Rounds {
+ public:
+  CpuRounds(Device& device, const Program& program, const Sumcheck& given, i64 set)
+      : device_(device), program_(program), p_(std::make_shared<Sumcheck>(given)), set_(set) {
+    p_->partials = device.allocate_rows(program.field, p_->rows, p_->points * parts_of(0));
+    allocate_bound(device, program.field, *p_, 1);
+    parallel_rows(device, p_->rows, p_->weights.length, 256, [p = p_](i64 row, i64 begin, i64 end) {
+      for (i64 entry = begin; entry < end; ++entry) p->make_weight<E>(row, entry);
+    });
+  }
+
+  int send(int round) override {
+    const Bytecode code = round == 0 ? program_.as_given : program_.once_bound;
+    const i64 parts = parts_of(round), pairs = i64(1) << p_->pair_bits(round);
+    parallel_rows(device_, p_->rows, parts,
+                  4 * pairs / parts * code.segments * code.instructions * p_->points,
+                  [=, p = p_](i64 row, i64 begin, i64 end) {
+                    for (i64 part = begin; part < end; ++part)
+                      sum_part<Packed<E>>(*p, code, round, row, part, parts);
+                  });
+    parallel_for(device_, p_->rows, 1024, [=, p = p_, set = set_](i64 begin, i64 end) {
+      for (i64 row = begin; row < end; ++row) finish_round<E>(*p, set, round, row, parts);
+    });
+    return round + 1;
+  }
+
+  void bind(int round, int first, int count) override {
+    parallel_rows(device_, p_->rows * count, i64(1) << p_->pair_bits(round), 12,
+                  [=, p = p_](i64 line, i64 begin, i64 end) {
+                    bind_column<Packed<E>>(*p, round, line / count, first + line % count, begin,
+                                           end);
+                  });
+  }
+
+ private:
+  i64 parts_of(int round) const {
+    constexpr int kMostBits = 8;
+    const Bytecode& code = program_.as_given;
+    const int bits = p_->pair_bits(round);
+    const int work_bits = bits + ceil_log2(i64(code.segments) * code.instructions * p_->points);
+    return i64(1) << greater(lesser(lesser(work_bits - 14, bits - ceil_log2(kLanes)), kMostBits),
+                             0);
+  }
+
+  Device& device_;
+  const Program& program_;
+  std::shared_ptr<Sumcheck> p_;  // too large to copy into every stage
+  i64 set_;
+};
+
+}  // namespace
+
+std::unique_ptr<Rounds> start_rounds(Device& device, const Program& program, const Sumcheck& p,
+                                     i64 set) {
+  bool is_known = !p.proves;
+  with_set(set, [&](auto) { is_known = true; });
+  require(is_known, "only a generated kernel can have a parameter set that is not built in");
+  std::unique_ptr<Rounds> rounds;
+  with_extension(program.field, [&]<class E>(E) {
+    rounds = std::make_unique<CpuRounds<E>>(device, program, p, set);
+  });
+  return rounds;
+}
+
+}  // namespace jf

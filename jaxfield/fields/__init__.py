@@ -1,0 +1,1 @@
+"""A field's description, and the reference arithmetic on planes."""

@@ -1,0 +1,1 @@
+"""The compiler: it traces a Python function of field elements, and runs it on whole arrays."""

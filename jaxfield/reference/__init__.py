@@ -1,1 +1,0 @@
-"""The definition of every result, in plain `jax.numpy`. Arguments arrive checked."""

@@ -1,0 +1,1 @@
+"""Calls and constraints that the tests and the benchmarks share."""
