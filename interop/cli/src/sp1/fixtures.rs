@@ -18,10 +18,10 @@ type RiscvChip = Chip<SP1Field, RiscvAir<SP1Field>>;
 /// One row's main and fixed values.
 type Row<'a> = (&'a [SP1Field], &'a [SP1Field]);
 
-/// SP1 pads every trace to a multiple of this height.
+/// SP1 pads every trace that has events to a multiple of this height.
 const HEIGHT: usize = 32;
 
-/// A case from the shard where `chip` is tallest, if it has rows in any.
+/// A case from the shard where `chip` is tallest, if it has events in any.
 pub fn case(chip: &RiscvChip, shards: &[ExecutionRecord]) -> Result<Option<Case>> {
     let included = shards.iter().filter(|shard| chip.included(shard));
     let Some(shard) = included.max_by_key(|shard| chip.num_rows(shard)) else {
@@ -29,7 +29,7 @@ pub fn case(chip: &RiscvChip, shards: &[ExecutionRecord]) -> Result<Option<Case>
     };
     let trace = chip.generate_trace(shard, &mut ExecutionRecord::default());
     let fixed = chip.generate_preprocessed_trace(&shard.program);
-    if trace.height() == 0 {
+    if trace.height() < HEIGHT {
         return Ok(None);
     }
     let fixed_row = |index| fixed.as_ref().map_or(&[][..], |fixed| row(fixed, index));

@@ -15,7 +15,7 @@ pub fn execute_all() -> Result<Vec<ExecutionRecord>> {
         (
             "fibonacci",
             elf(include_bytes!("../../programs/fibonacci.elf.xz"))?,
-            input(&100_u32),
+            input(&10_000_u32),
         ),
         (
             "keccak",
@@ -98,7 +98,10 @@ fn input(value: &impl serde::Serialize) -> SP1Stdin {
 }
 
 fn execute(program: Program, stdin: SP1Stdin) -> Result<Vec<ExecutionRecord>> {
-    let (options, nonce) = (SP1CoreOpts::default(), Default::default());
+    let (mut options, nonce) = (SP1CoreOpts::default(), Default::default());
+    // In a short program, MemoryBump has events only where one shard ends and another begins.
+    // Fibonacci crosses this height, and SP1 panics on one too low to hold 32 precompile calls.
+    options.sharding_threshold.height_threshold = 1 << 14;
     let (mut shards, _cycles) =
         generate_records::<SP1Field>(Arc::new(program), stdin, options, nonce)?;
     for shard in &mut shards {
