@@ -13,7 +13,9 @@ from jaxfield import (
     poseidon2,
     sumcheck,
 )
+from jaxfield.air import Air, ConstraintError, Receive, Row, Send
 from jaxfield.arrays.array import FieldArray
+from jaxfield.arrays.bits import bits
 from jaxfield.arrays.elementwise import (
     add,
     divide,
@@ -44,6 +46,7 @@ from jaxfield.arrays.views import View
 from jaxfield.challenger import Challenger
 from jaxfield.exporting import export
 from jaxfield.programs.fusion import fuse
+from jaxfield.programs.rows import map_rows
 
 KoalaBear = _FIELDS["KoalaBear"]
 KoalaBear4 = _FIELDS["KoalaBear4"]
@@ -55,6 +58,11 @@ Goldilocks = _FIELDS["Goldilocks"]
 Goldilocks2 = _FIELDS["Goldilocks2"]
 
 __all__ = [
+    "Air",
+    "ConstraintError",
+    "Receive",
+    "Row",
+    "Send",
     "BabyBear",
     "BabyBear4",
     "BabyBear5",
@@ -69,6 +77,7 @@ __all__ = [
     "View",
     "add",
     "argsort",
+    "bits",
     "broadcast_to",
     "concatenate",
     "cumprod",
@@ -85,6 +94,7 @@ __all__ = [
     "inverse",
     "less",
     "less_equal",
+    "map_rows",
     "matmul",
     "maximum",
     "merkle",

@@ -12,7 +12,7 @@ import numpy as np
 from jaxfield.arrays.integers import Integers
 from jaxfield.fields import conversions
 from jaxfield.fields.elements import Elements, Subscript
-from jaxfield.fields.planes import Planes
+from jaxfield.fields.planes import Planes, Shape
 from jaxfield.runtime.operation import Operation
 
 if TYPE_CHECKING:
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 # What a function takes for a field array. Integers join the field of the other operands.
 type Values = FieldArray | Integers | Sequence[Values]
 
-# Functions by name, from arrays/operators.py. Their modules import this one.
+# Functions by name, from arrays/operators.py and programs/chains.py. Their
+# modules import this one.
 attached: dict[str, Any] = {}
 
 _embed = Operation(Elements.astype)
@@ -92,6 +93,25 @@ class FieldArray(Planes):
     __eq__, __ne__ = _comparison("equal"), _comparison("not_equal")  # type: ignore[assignment]
     __lt__, __le__ = _comparison("less"), _comparison("less_equal")
     __gt__, __ge__ = _comparison("greater"), _comparison("greater_equal")
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> tuple[jax.Array, ...]:
+            """Under `jit`, an operator's result gets its planes when they are first read."""
+            if name != "planes" or "_link" not in vars(self):
+                raise AttributeError(
+                    f"a field array has no attribute {name!r}", name=name, obj=self
+                )
+            return vars(self)["_link"].planes()
+
+    @property
+    def shape(self) -> Shape:
+        """The length of each axis, counted in elements."""
+        return (vars(self).get("_link") or self.planes[0]).shape
+
+    @property
+    def _is_traced(self) -> bool:
+        return "_link" in vars(self) or isinstance(self.planes[0], jax.core.Tracer)
 
     def __neg__(self) -> FieldArray:
         return attached["negative"](self)

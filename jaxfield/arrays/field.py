@@ -13,7 +13,7 @@ import numpy as np
 
 from jaxfield.arrays.array import FieldArray, Values
 from jaxfield.arrays.integers import Integers, holds_jax_arrays, integer_array, narrowed
-from jaxfield.arrays.operands import base_elements, field_operands, stacked
+from jaxfield.arrays.operands import base_elements, field_operands, stack_if_elements, stacked
 from jaxfield.fields import conversions, number_theory
 from jaxfield.fields.description import FieldDescription
 from jaxfield.fields.elements import Elements
@@ -175,8 +175,8 @@ class Field(FieldDescription):
         >>> jf.KoalaBear.from_words([0, 2**32 % jf.KoalaBear.modulus])
         KoalaBear([0, 1])
         """
-        if isinstance(words, FieldArray):
-            raise TypeError(f"expected packed words, got {words.field} elements")
+        if isinstance(given := stack_if_elements(words), FieldArray):
+            raise TypeError(f"expected packed words, got {given.field} elements")
         array = integer_array(words)
         wide = self.coefficient_words == 2 and hasattr(words, "dtype")
         if wide and array.dtype.kind in "iu" and array.dtype.itemsize == 8:

@@ -33,6 +33,8 @@ def host_array(values: Integers, modulus: int | None = None) -> np.ndarray:
             raise TypeError("expected integers or floats, got a masked array with gaps")
         if isinstance(x, Planes) and x.field.degree > 1:
             raise TypeError(f"expected numbers, got {x.field} elements")
+        if isinstance(x, Planes) and modulus not in (None, x.field.modulus):
+            raise TypeError(f"expected integers or elements of GF({modulus}), got {x.field} ones")
         # The arrays of the galois package name their field in their class.
         if hasattr(type(x), "irreducible_poly") and type(x).order != modulus:
             wanted = "numbers" if modulus is None else f"integers or elements of GF({modulus})"

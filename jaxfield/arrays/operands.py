@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxfield.arrays.array import FieldArray, Values
-from jaxfield.arrays.integers import holds_jax_arrays, integer_array, one_outside
+from jaxfield.arrays.integers import IntegerArray, holds_jax_arrays, integer_array, one_outside
 from jaxfield.fields import conversions
 from jaxfield.fields.description import common_field
 from jaxfield.fields.planes import Planes, Shape
@@ -129,16 +129,38 @@ def require_ordered(x: FieldArray, given: Values | None = None) -> FieldArray:
     """x, unless it is in an extension, or was `given` as integers that moved in reduction."""
     if x.field.degree > 1:
         raise TypeError(f"{x.field} has no order; only the elements of a prime field compare")
-    if given is None or isinstance(given, Planes):
+    if given is None:
         return x
-    p, rule = x.field.modulus, f"an integer compared with {x.field} must be in [0, p)"
-    integers = integer_array(jnp.asarray(given) if holds_jax_arrays(given) else given, p)
-    if (value := one_outside(integers, 0, p)) is not None:
-        raise ValueError(f"{rule}, got {value}")
-    if not isinstance(integers, jax.core.Tracer) or integers.dtype == bool:
-        return x
-    greatest = integers.dtype.type(min(p - 1, np.iinfo(integers.dtype).max))
-    return provided((integers >= 0) & (integers <= greatest), rule, x)
+    return require_canonical(x, given, f"an integer compared with {x.field} must be in [0, p)")
+
+
+def _integer_parts(values: Values, p: int) -> list[IntegerArray]:
+    """The arrays of integers that `values` holds beside its field arrays."""
+    parts = [values]
+    if holds_jax_arrays(values):
+        parts = jax.tree.leaves(values, is_leaf=lambda x: isinstance(x, Planes))
+    return [integer_array(x, p) for x in parts if not isinstance(x, Planes)]
+
+
+def are_canonical(values: Values, p: int) -> jax.Array | np.bool_:
+    """Whether every integer among the values is in [0, p)."""
+    holds: jax.Array | np.bool_ = np.True_
+    for integers in _integer_parts(values, p):
+        if not isinstance(integers, jax.core.Tracer):
+            holds &= one_outside(integers, 0, p) is None
+        elif integers.dtype != bool:
+            greatest = integers.dtype.type(min(p - 1, np.iinfo(integers.dtype).max))
+            holds = ((integers >= 0) & (integers <= greatest)).all() & holds
+    return holds
+
+
+def require_canonical(x: FieldArray, given: Values, rule: str) -> FieldArray:
+    """x, unless it was `given` as integers that moved in reduction."""
+    p = x.field.modulus
+    for integers in _integer_parts(given, p):
+        if (value := one_outside(integers, 0, p)) is not None:
+            raise ValueError(f"{rule}, got {value}")
+    return provided(are_canonical(given, p), rule, x)
 
 
 def broadcastable(a: Shape, b: Shape) -> bool:

@@ -18,6 +18,7 @@ from jaxfield.arrays.integers import (
     host_array,
     index_array,
     integer_array,
+    narrowed,
     plain_array,
 )
 from jaxfield.arrays.operands import field_operands, stack_if_elements, stacked
@@ -137,11 +138,14 @@ def roll(x: FieldArray, shift: Values, axis: int | Sequence[int] | None = None) 
     >>> jf.roll(jf.KoalaBear([1, 2, 3]), -1)
     KoalaBear([2, 3, 1])
     """
-    if isinstance(shift, jax.Array) or holds_jax_arrays(shift):
-        return _by_plane(_roll_by, [x], axis, plain=(shift,))
-    [x] = field_operands(x)  # JAX would cut a long shift to 32 bits
-    lengths = np.array(x.size if axis is None else np.take(x.shape, axis), object)
-    return _by_plane(jnp.roll, [x], np.asarray(integer_array(shift) % np.maximum(lengths, 1)), axis)
+    [x] = field_operands(x)
+    lengths = np.maximum(np.array(x.size if axis is None else np.take(x.shape, axis), object), 1)
+    steps = integer_array(jnp.asarray(shift) if holds_jax_arrays(shift) else shift)
+    if not isinstance(steps, jax.Array):  # JAX would cut a long shift to 32 bits
+        return _by_plane(jnp.roll, [x], np.asarray(steps.astype(object) % lengths), axis)
+    steps = steps.astype(np.int32) if steps.dtype.itemsize < 4 else steps
+    steps = (steps % narrowed(np.asarray(lengths), steps.dtype)).astype(int)
+    return _by_plane(_roll_by, [x], axis, plain=(steps,))
 
 
 @overridable(1)
@@ -154,6 +158,7 @@ def flip(x: FieldArray, axis: int | Sequence[int] | None = None) -> FieldArray:
     return _by_plane(jnp.flip, [x], axis)
 
 
+@overridable(3)
 def where(condition: Values, x: Values, y: Values) -> FieldArray:
     """x where `condition` holds, and y elsewhere.
 
@@ -170,6 +175,7 @@ def where(condition: Values, x: Values, y: Values) -> FieldArray:
     return _by_plane(jnp.where, [x, y], plain=(mask,))
 
 
+@overridable(1)
 def take(x: FieldArray, indices: Integers, axis: int | None = None) -> FieldArray:
     """The elements at `indices` along an axis, or of the flattened array.
 
@@ -185,6 +191,7 @@ def take(x: FieldArray, indices: Integers, axis: int | None = None) -> FieldArra
     return x[(slice(None),) * normalize_axis_index(axis, x.ndim) + (indices,)]
 
 
+@overridable(1)
 def broadcast_to(x: FieldArray, shape: ShapeLike) -> FieldArray:
     """Repeats x to fill `shape`.
 

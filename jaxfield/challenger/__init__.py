@@ -7,9 +7,11 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from jaxfield.arrays.array import FieldArray, Values
 from jaxfield.arrays.field import Field
+from jaxfield.arrays.operands import are_canonical
 from jaxfield.challenger import composites, reference
 from jaxfield.poseidon2.parameters import Parameters, elements_for, require_parameters
 from jaxfield.runtime.failures import provided
@@ -116,24 +118,27 @@ class Challenger:
     ) -> tuple[Challenger, jax.Array]:
         """Observes the witness, and tells whether `sample_bits` is then 0.
 
-        0 bits always pass. Plonky3's sets then skip both steps, and SP1's takes them.
+        An integer outside [0, p) fails. Otherwise 0 bits always pass: Plonky3's sets then skip
+        both steps, and SP1's takes them.
 
         >>> c = jf.Challenger(jf.poseidon2.SP1_KOALABEAR)
         >>> _, witness = c.grind(4)
         >>> bool(c.check_witness(4, witness)[1])
         True
         """
-        witness = elements_for(self.params, witness)
+        given, witness = witness, elements_for(self.params, witness)
         if witness.shape or witness.field is not self.params.field:
             raise ValueError(
                 f"a witness is one {self.params.field} element, "
                 f"got {witness.field} of shape {witness.shape}"
             )
+        is_canonical = are_canonical(given, self.params.field.modulus)
         if (bits := self._checked_bits(bits)) == 0 and self.params.skips_empty_grind:
-            return self, jnp.array(True)
-        return self._run(
+            return self, jnp.array(is_canonical)
+        after, accepted = self._run(
             composites.check_witness, witness, bits=bits, implementation=implementation
         )
+        return after, accepted if is_canonical is np.True_ else accepted & is_canonical
 
     def grind(
         self, bits: int, *, implementation: Implementation = None

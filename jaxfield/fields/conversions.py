@@ -114,3 +114,12 @@ def is_reduced(x: Elements) -> jax.Array:
     """Whether each element's words are below p. Only a forged array has others."""
     same = map(jnp.equal, x.planes, from_words(to_words(x), field=x.field).planes)
     return functools.reduce(jnp.logical_and, same)
+
+
+def bit_field(x: Elements, shift: jax.Array, count: jax.Array | np.uint32) -> Elements:
+    """`count` < 32 bits of each canonical integer, from bit `shift` up."""
+    low, *higher = canonical_words(x)
+    word = low >> shift  # XLA shifts by 32 or more to 0, and a negative amount is such a one
+    for high in higher:
+        word |= high << (np.uint32(32) - shift) | high >> (shift - np.uint32(32))
+    return from_word(word & (np.uint32(1) << count) - np.uint32(1), x.field)

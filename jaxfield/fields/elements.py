@@ -18,6 +18,8 @@ type Planar = Elements | jax.Array | tuple[Planar, ...]
 # What NumPy takes in square brackets.
 type Subscript = object
 
+_MOST_UNROLLED_DEGREE = 5
+
 
 class Elements(Planes):
     """Unlike a `FieldArray`, these never call a kernel and check no arguments."""
@@ -144,6 +146,8 @@ def _multiply(a: Elements, b: Elements) -> Elements:
     field = common_field(a.field, b.field)
     if field.degree == 1:
         return Elements(field, a.prime.multiply(a.planes, b.planes))
+    if min(a.field.degree, b.field.degree) > _MOST_UNROLLED_DEGREE:
+        return _multiply_in_a_loop(a, b)
     product: dict[int, Elements] = {}
     for i, x in enumerate(a.coefficients):
         for j, y in enumerate(b.coefficients):
@@ -153,3 +157,17 @@ def _multiply(a: Elements, b: Elements) -> Elements:
             if c:
                 product[i] -= product[k] if c == 1 else product[k] * c
     return Elements.from_coefficients(field, [product[k] for k in range(field.degree)])
+
+
+def _multiply_in_a_loop(a: Elements, b: Elements) -> Elements:
+    """By Horner's rule in x, as XLA takes minutes over a few long products written out."""
+    field, factor = a.field, stack(b.coefficients)
+    lower_terms = Elements.constant(field.base, field.polynomial[:-1])
+
+    def step(total: Elements, coefficient: Elements) -> tuple[Elements, None]:
+        shifted = concatenate([0 * total[..., :1], total[..., :-1]])
+        return shifted - total[..., -1:] * lower_terms + coefficient[..., None] * factor, None
+
+    start = Elements.full(field.base, 0, factor.shape).varying_like(a, b)
+    total, _ = jax.lax.scan(step, start, stack(a.coefficients[::-1], 0))
+    return Elements.from_coefficients(field, [total[..., k] for k in range(field.degree)])

@@ -17,7 +17,7 @@ from jaxfield.arrays.integers import (
     integer_array,
     one_outside,
 )
-from jaxfield.arrays.operands import stack_if_elements
+from jaxfield.arrays.operands import require_canonical, stack_if_elements
 from jaxfield.fields.planes import Shape
 from jaxfield.merkle import composites, kernels, reference
 from jaxfield.poseidon2.parameters import (
@@ -177,17 +177,15 @@ def verify(
 
 def _stated(name: str, values: Values, field: Field, shape: Shape) -> FieldArray:
     """A part of an opening, which must have the type that the verifier expects."""
+    given = getattr(values, "shape", None)
+    if not isinstance(values, FieldArray) and given and given[: len(shape)] != shape:
+        raise ValueError(f"the opening's {name} must have shape {shape}, got {given}")
     x = stack_if_elements(values)
-    if not isinstance(x, FieldArray):
-        x = field(values)
-        if (
-            word := one_outside(integer_array(values, field.modulus), 0, field.modulus)
-        ) is not None:
-            raise ValueError(f"the opening's {name} hold {word}, which is not in [0, p)")
+    x = x if isinstance(x, FieldArray) else field(values)
     if not x._has_type(field, shape):
         hint = "" if x.field is field else ". State the field of the committed columns with field="
         raise ValueError(
             f"the opening's {name} must be {field} elements of shape {shape}, "
             f"got {x.field} elements of shape {x.shape}{hint}"
         )
-    return x
+    return require_canonical(x, values, f"the opening's {name} must be in [0, p)")

@@ -39,8 +39,9 @@ def verify(
         left, right = where(is_right, sibling, digest), where(is_right, digest, sibling)
         return (compress.using(kernels)(left, right, params=params), node >> 1), None
 
-    start = hash.using(kernels)(rows, params=params), indices
-    (top, node), _ = lax.scan(climb, start, paths.moveaxis(-2, 0))
+    top, node = hash.using(kernels)(rows, params=params), indices
+    if paths.shape[-2]:
+        (top, node), _ = lax.scan(climb, (top, node), paths.moveaxis(-2, 0))
     if is_commitment:
         sizes = rows.shape[-1] * rows.field.degree, paths.shape[-2]
         top = commitment.using(kernels)(top, sizes=sizes, params=params)

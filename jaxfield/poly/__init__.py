@@ -318,8 +318,8 @@ def divmod(
     require_broadcast(a.shape[:-1], b.shape[:-1])
     if not b.shape[-1]:
         raise ValueError("the divisor has no coefficients")
-    b = provided(b[..., -1] != 0, "the divisor's last coefficient is zero; drop it first", b)
-    return products.divmod(a, b, implementation=implementation)
+    results, is_divisor = products.divmod(a, b, implementation=implementation)
+    return provided(is_divisor, "the divisor's last coefficient is zero; drop it first", results)
 
 
 def from_roots(roots: Values, *, implementation: Implementation = None) -> FieldArray:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import jax
 import numpy as np
 
 from jaxfield.arrays.elementwise import kernels as elementwise
+from jaxfield.arrays.elementwise.reference import equal
 from jaxfield.arrays.field import BUILTIN
 from jaxfield.arrays.reductions.kernels import powers, vecdot
 from jaxfield.fields.conversions import (
@@ -105,13 +107,13 @@ def _reciprocal(f: Elements, length: int, kernels: bool) -> Elements:
 
 
 @composite(any_field=True)
-def divmod(a: Elements, b: Elements, *, kernels: bool) -> tuple[Elements, Elements]:
+def divmod(a: Elements, b: Elements, *, kernels: bool) -> tuple[tuple[Elements, Elements], jax.Array]:
     """With their coefficients reversed, the quotient is the start of the power series a / b."""
     length, degree = max(a.shape[-1] - b.shape[-1] + 1, 0), b.shape[-1] - 1
     series = _reciprocal(b[..., ::-1], length, kernels) if length else b[..., :0]
     quotient = _product(a[..., ::-1][..., :length], series, kernels)[..., :length][..., ::-1]
     taken = _product(quotient[..., :degree], b[..., :degree], kernels)
-    return quotient, _resized(a, degree) - _resized(taken, degree)
+    return (quotient, _resized(a, degree) - _resized(taken, degree)), ~equal(b[..., -1], 0).any()
 
 
 @composite(any_field=True)

@@ -9,6 +9,7 @@ import json
 import math
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxfield.arrays.array import FieldArray, Values
@@ -67,7 +68,8 @@ class Parameters:
             if values.shape != shape:
                 raise ValueError(f"{name} must have shape {shape}, got {values.shape}")
             object.__setattr__(self, name, _frozen(np.array(values % p, object).tolist()))
-        self.__dict__.update(sbox_degree=degree, absorbs_length=bool(self.absorbs_length))
+        flags = {name: bool(getattr(self, name)) for name in ("absorbs_length", "skips_empty_grind")}
+        self.__dict__.update(flags, sbox_degree=degree)
 
     def __hash__(self) -> int:
         return self._hash
@@ -136,6 +138,13 @@ def elements_for(params: Parameters, values: Values) -> FieldArray:
     """`values` as elements of the set's field or of its extension."""
     require_parameters(params)
     x = stack_if_elements(values)
+    if x is not values and x.field.degree > 1:
+        items = jax.tree.leaves(values, is_leaf=lambda item: isinstance(item, FieldArray))
+        if any(getattr(item, "field", None) is not x.field for item in items):
+            raise TypeError(
+                f"this list mixes {x.field} with {x.field.base}, whose elements could count as "
+                f"one word or as {x.field.degree}. Pass them apart, or embed them with astype."
+            )
     x = x if isinstance(x, FieldArray) else params.field(x)
     if x.field.base is not params.field:
         raise TypeError(f"{params} hashes {params.field} elements, got {x.field}")

@@ -1,101 +1,154 @@
-"""A program as instructions for the interpreter of ffi/kernels/programs/program.h."""
+"""A plan as instructions for the CPU. ffi/kernels/programs/cpu.cc has their formats.
+
+A slot holds one prime-field coefficient for a block of rows.
+"""
 
 from __future__ import annotations
 
-import functools
-import itertools
+from collections.abc import Sequence
 
 import numpy as np
 
-from jaxfield.programs.program import Program, Step, assign_slots
+from jaxfield.fields.primes import arithmetic_modulo
+from jaxfield.programs.loops import Output
+from jaxfield.programs.plans import Plan
+from jaxfield.programs.slots import Slots
+from jaxfield.runtime import modules
 
-# Instruction::Operation
-_OPERATIONS = (
-    *("add", "subtract", "multiply", "scale", "base add", "base subtract", "base multiply"),
-    *("column", "base column", "invert", "output", "base output"),
+_TERMS_AT_ONCE = 16
+_COLUMNS_AHEAD = 8  # that are prefetched
+
+
+def _opcode(name: str) -> int:
+    return modules.limit(f"opcode_{name}")
+
+
+_END, _COLUMN, _SCALAR, _SUM, _MULTIPLY, _PRODUCT, _WEIGH, _OUTPUT = map(
+    _opcode, ["end", "column", "scalar", "sum", "multiply", "product", "weigh", "output"]
 )
-_SEGMENT_STEPS = 512
 
 
-@functools.lru_cache(maxsize=64)
-def assemble(program: Program, *, once_bound: bool, elementwise: bool) -> tuple[np.ndarray, int]:
-    """The `[segments, instructions, 4]` code, and the number of slots that it needs."""
-    segments = [program] if elementwise else _split_sum(program)
-    codes, slots = zip(*(_instructions(s, once_bound, elementwise) for s in segments), strict=True)
-    # A segment's value is its last result, so the shorter ones start with sums of zeros.
-    zero = _scalar(program.base_scalars + program.extension_scalars)
-    idle, longest = (_OPERATIONS.index("base add"), zero, zero, 0), max(map(len, codes))
-    padded = [[idle] * (longest - len(code)) + code for code in codes]
-    return np.array(padded, np.uint32), max(*slots, 1)
+class _Assembler:
+    def __init__(self, plan: Plan, once_bound: bool) -> None:
+        self.plan, self.form, self.once_bound = plan, plan.form, once_bound
+        self.field = plan.form.program.field
+        self.encode = arithmetic_modulo(self.field.modulus).encode
+        self.code: list[int] = []
+        self.items = self._schedule()
+        self.places = {x: place for place, x in enumerate(self.items) if isinstance(x, int)}
+        reads = [
+            self.form.nodes[x].operands if isinstance(x, int) else [y.node for y in x]
+            for x in self.items
+        ]
+        self.slots = Slots([[self.places[x] for x in used] for used in reads])
+        self.total = self.slots.take(-1, self.field.degree)
 
+    def _schedule(self) -> list[int | list[Output]]:
+        """Nodes, and between them the outputs that are ready, a few at a time."""
+        ends: dict[int, list[Output]] = {}
+        for output in self.plan.outputs:
+            ends.setdefault(output.node, []).append(output)
+        items: list[int | list[Output]] = []
+        waiting: dict[int, list[Output]] = {}
+        for number in self.form.in_order(ends):
+            items.append(number)
+            batch = waiting.setdefault(self.degree(number), [])
+            batch += ends.get(number, ())
+            if len(batch) >= _TERMS_AT_ONCE:
+                items.append(waiting.pop(self.degree(number)))
+        return [*items, *filter(None, waiting.values())]
 
-def _scalar(index: int) -> int:
-    return 2 * index + 1
+    def degree(self, number: int) -> int:
+        is_bound = self.once_bound and self.form.degrees[number]
+        return self.field.degree if self.form.in_extension[number] or is_bound else 1
 
+    def slot(self, number: int) -> int:
+        return self.slots[self.places[number]]
 
-def _instructions(
-    program: Program, once_bound: bool, elementwise: bool
-) -> tuple[list[tuple[int, ...]], int]:
-    steps = program.steps
-    extension = program.extension_steps([once_bound or flag for flag in program.extension_columns])
-    computed = [step.kind not in ("base", "extension") for step in steps]
-    slots, count = assign_slots(program, computed)
+    def sum(
+        self,
+        result: int,
+        constant: int = 0,
+        entries: Sequence[tuple[int, int]] = (),
+        products: Sequence[int] = (),
+    ) -> None:
+        """`entries` are slots with their coefficients, and `products` slots in pairs."""
+        p = self.field.modulus
+        added = [x for x, c in entries if c <= 2 for _ in range(c)]
+        taken = [x for x, c in entries if c > 2 and p - c <= 2 for _ in range(p - c)]
+        scaled = [(x, *self.encode(c)) for x, c in entries if 2 < c < p - 2]
+        self.code += [_SUM, result, len(added), len(taken), len(scaled), len(products) // 2]
+        self.code += [*self.encode(constant), *added, *taken]
+        self.code += [word for entry in scaled for word in entry] + [*products]
 
-    def operand(step: int) -> int:
-        kind, index, _ = steps[step]
-        return (
-            2 * slots[step]
-            if computed[step]
-            else _scalar(index + program.base_scalars * (kind == "extension"))
-        )
+    def products(self, result: int, operands: Sequence[int]) -> None:
+        pairs = [
+            sorted(pair, key=self.degree)
+            for pair in zip(operands[::2], operands[1::2], strict=True)
+        ]
+        slots = [self.slot(x) for pair in pairs for x in pair]
+        if self.degree(pairs[0][0]) > 1:
+            self.code += [_PRODUCT, result, len(pairs), *slots]
+            return
+        for k in range(self.degree(pairs[0][1])):
+            shifted = [slot + k * (i % 2) for i, slot in enumerate(slots)]
+            if len(pairs) == 1:
+                self.code += [_MULTIPLY, result + k, *shifted]
+            else:
+                self.sum(result + k, products=shifted)
 
-    code = []
-
-    def emit(kind: str, in_extension: bool, *fields: int) -> None:
-        code.append((_OPERATIONS.index(kind if in_extension else f"base {kind}"), *fields))
-
-    for position, (kind, a, b) in enumerate(steps):
+    def node(self, number: int, result: int, coming_column: int) -> None:
+        (kind, operands, data), degree = self.form.nodes[number], self.degree(number)
         if kind == "column":
-            emit(kind, extension[position], a, 0, slots[position])
-        elif kind == "multiply" and extension[a] != extension[b]:
-            emit("scale", True, *map(operand, (a, b) if extension[a] else (b, a)), slots[position])
-        elif computed[position]:
-            emit(
-                kind,
-                extension[position] or kind == "invert",
-                operand(a),
-                operand(b),
-                slots[position],
+            self.code += [_COLUMN, result, degree, data[0], coming_column]
+        elif kind == "scalar":
+            self.code += [_SCALAR, result, degree, data[0]]
+        elif kind == "sum":
+            entries = [
+                (self.slot(x), c, self.degree(x)) for x, c in zip(operands, data, strict=False)
+            ]
+            for k in range(degree):
+                reaching = [(slot + k, c) for slot, c, reach in entries if k < reach]
+                self.sum(result + k, 0 if k else data[-1], reaching)
+        elif kind in ("multiply", "dot"):
+            self.products(result, operands)
+        else:
+            detail = data[0] if data else self.slot(operands[-1])
+            first = operands[0]
+            self.code += [_opcode(kind), result, self.degree(first), self.slot(first), detail]
+
+    def outputs(self, batch: Sequence[Output]) -> None:
+        degree = self.degree(batch[0].node)
+        if self.plan.is_weighted:
+            self.code += [_WEIGH, self.total, degree, len(batch)]
+            self.code += [n for output in batch for n in (self.slot(output.node), output.target)]
+            return
+        for node, target, in_extension in batch:
+            self.code += [_OUTPUT, self.slot(node), degree, target, self.field.degree**in_extension]
+
+    def run(self) -> None:
+        nodes = self.form.nodes
+        columns = [nodes[x].data[0] for x in self.places if nodes[x].kind == "column"]
+        coming = iter([*columns[_COLUMNS_AHEAD:], *columns[-1:] * _COLUMNS_AHEAD])
+        for k in range(self.field.degree * self.plan.is_weighted):
+            self.sum(self.total + k)
+        for place, item in enumerate(self.items):
+            if isinstance(item, int):
+                column = next(coming) if nodes[item].kind == "column" else 0
+                self.node(item, self.slots.take(place, self.degree(item)), column)
+            else:
+                self.outputs(item)
+            self.slots.release_operands(place)
+        if self.plan.is_weighted:
+            degree = (
+                self.field.degree if self.once_bound else self.form.program.result_fields[0].degree
             )
-    for number, output in enumerate(program.outputs):
-        if elementwise:
-            emit("output", extension[output], operand(output), operand(output), number)
-        elif not computed[output]:
-            emit(
-                "add",
-                True,
-                operand(output),
-                _scalar(program.base_scalars + program.extension_scalars),
-                0,
-            )
-    return code, count
+            self.code += [_OUTPUT, self.total, degree, 0, degree]
+        self.code.append(_END)
 
 
-def _split_sum(program: Program) -> list[Program]:
-    """Programs that add up to this one: the only parallel work of a sumcheck's late rounds."""
-    steps, uses, cuts = program.steps, program.uses, [program.outputs[0]]
-    # The output is a chain of sums. Each continues its earlier operand, if only it reads that.
-    position = cuts[0]
-    while steps[position].kind == "add" and uses[position := min(steps[position][1:])] == 1:
-        if cuts[-1] - position >= _SEGMENT_STEPS and position >= _SEGMENT_STEPS // 2:
-            cuts.append(position)
-    segments = [_without_start(program, *ends) for ends in itertools.zip_longest(cuts, cuts[1:])]
-    # Segments repeat the work that they share.
-    pays = len(segments) * max(len(s.steps) for s in segments) <= 1.5 * len(steps)
-    return segments if pays else [program]
-
-
-def _without_start(program: Program, end: int, start: int | None) -> Program:
-    """Step `end`, less the sum `start` of its chain."""
-    zero = {} if start is None else {start: Step("extension", program.extension_scalars)}
-    return program.only(program.needed(end, known=zero), zero)
+def assemble(plan: Plan, *, once_bound: bool = False) -> np.ndarray:
+    """The number of slots, and then the instructions. Once bound, columns are in the extension."""
+    assembler = _Assembler(plan, once_bound)
+    assembler.run()
+    return np.array([assembler.slots.count, *assembler.code], np.uint32)

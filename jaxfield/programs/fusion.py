@@ -13,7 +13,8 @@ from jaxfield.arrays.array import FieldArray
 from jaxfield.arrays.operands import field_operands
 from jaxfield.fields.planes import Planes
 from jaxfield.programs import kernels
-from jaxfield.programs.tracing import Symbol, Tracer, WholeArray
+from jaxfield.programs.symbols import Condition, Symbol, WholeArray
+from jaxfield.programs.tracing import ElementwiseTracer
 from jaxfield.runtime.operation import Implementation, check_implementation
 
 
@@ -24,7 +25,7 @@ def _is_array(x: object) -> bool:
 def fuse(fn: Callable[..., Any], *, implementation: Implementation = None) -> Callable[..., Any]:
     """`fn` as one kernel, with the same results.
 
-    `fn` may use `+ - * /`, integer powers and the field arrays that it captures. It takes and
+    `fn` may use `+ - * /`, integer powers, `jf.where` and the field arrays that it captures. It takes and
     returns any pytrees; arguments that are no field arrays reach it as they are.
 
     >>> inverse_of_sum = jf.fuse(lambda a, b: 6 / (a + b))
@@ -39,15 +40,18 @@ def fuse(fn: Callable[..., Any], *, implementation: Implementation = None) -> Ca
         if any(isinstance(x, Symbol) for x in leaves):  # inside another traced function
             return fn(*arguments, **options)
         arrays = field_operands(*([x for x in leaves if isinstance(x, FieldArray)] or leaves))
-        tracer = Tracer(arrays[0].field, elementwise=True)
-        symbols = [tracer.argument(x) if isinstance(x, FieldArray) else x for x in leaves]
+        tracer = ElementwiseTracer(arrays[0].field)
+        symbols = [tracer.capture(x) if isinstance(x, FieldArray) else x for x in leaves]
         arguments, options = jax.tree.unflatten(structure, symbols)
         results, structure = jax.tree.flatten(fn(*arguments, **options), is_leaf=_is_array)
-        traced = [x for x in results if isinstance(x, WholeArray)]
+        traced = [x for x in results if isinstance(x, WholeArray | Condition)]
         if traced:
             program = tracer.finish(traced)
             np.broadcast_shapes(*(x.shape for x in tracer.tables))
-            options = {"types": tuple((x.field, x.shape) for x in traced), "program": program}
+            options = {
+                "types": tuple((x.field, x.shape) for x in results if isinstance(x, WholeArray)),
+                "program": program,
+            }
             values = iter(
                 kernels.fused(
                     tracer.tables, tracer.captured, implementation=implementation, **options

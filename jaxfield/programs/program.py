@@ -1,130 +1,101 @@
-"""A traced function as a small typed program."""
+"""A traced function of one row. The reference, the CPU and CUDA all run this form."""
 
 from __future__ import annotations
 
 import collections
 import dataclasses
 import functools
-from collections.abc import Container, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+import hashlib
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from jaxfield.fields.description import FieldDescription
 from jaxfield.fields.elements import Elements, concatenate
-
-if TYPE_CHECKING:
-    pass
-
-LEAVES = ("column", "base", "extension")  # the scalars are in the prime field or in the extension
+from jaxfield.programs.graph import Step
 
 
-class Step(NamedTuple):
-    """A leaf with the index `a`, or an operation on the steps `a` and `b`."""
-
-    kind: str
-    a: int
-    b: int = 0
-
-    def moved(self, places: Mapping[int, int]) -> Step:
-        """With its operands at their new places."""
-        return self if self.kind in LEAVES else Step(self.kind, places[self.a], places[self.b])
+class Table(NamedTuple):
+    columns: int
+    in_extension: bool
+    shift: int = 0  # row i of the function reads row (i + shift) mod length
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Program:
     field: FieldDescription  # the extension, unless the prime field has none
-    extension_columns: tuple[bool, ...]  # which columns are in the extension
-    base_scalars: int
-    extension_scalars: int
-    constants: tuple[int, ...]  # the last of the base scalars
+    tables: tuple[Table, ...]  # whose columns are numbered through
+    scalars: tuple[bool, ...]  # for each captured element, whether it is in the extension
     steps: tuple[Step, ...]  # each after those that it reads
-    outputs: tuple[int, ...]
-    degree: int  # in the columns
+    results: tuple[tuple[int, ...], ...]  # for each array that it gives, a step for each column
+    degree: int  # in the columns, if it is a polynomial
 
-    def extension_steps(self, extension_columns: Sequence[bool]) -> list[bool]:
-        """Which steps have a value in the extension, if these columns do."""
-        extension: list[bool] = []
+    @functools.cached_property
+    def _digest(self) -> str:
+        parts = [getattr(self, x.name) for x in dataclasses.fields(self)]
+        parts[3] = [*map(tuple, self.steps)]
+        return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+    def __repr__(self) -> str:
+        return f"Program({self._digest})"
+
+    def __hash__(self) -> int:
+        return hash(self._digest)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Program) and self._digest == other._digest
+
+    @functools.cached_property
+    def outputs(self) -> tuple[int, ...]:
+        return tuple(itertools.chain(*self.results))
+
+    @functools.cached_property
+    def table_of(self) -> list[int]:
+        """For each column."""
+        return [number for number, x in enumerate(self.tables) for _ in range(x.columns)]
+
+    @functools.cached_property
+    def in_extension(self) -> list[bool]:
+        """For each step."""
+        flags: list[bool] = []
         for kind, a, b in self.steps:
-            if kind in LEAVES:
-                extension.append(extension_columns[a] if kind == "column" else kind == "extension")
-            else:
-                extension.append(extension[a] or extension[b])
-        return extension
+            match kind:
+                case "column":
+                    flags.append(self.tables[self.table_of[a]].in_extension)
+                case "scalar":
+                    flags.append(self.scalars[a])
+                case "add" | "subtract" | "multiply":
+                    flags.append(flags[a] or flags[b])
+                case _:
+                    flags.append(kind == "invert" and flags[a])
+        return flags
 
-    def word_products(self, extension_columns: Sequence[bool]) -> int:
-        """Of 32-bit words, in the multiplications at one entry, if these columns are extension."""
-        fields = self.field.base, self.field
-        words = [
-            fields[in_extension].words for in_extension in self.extension_steps(extension_columns)
-        ]
-        return sum(words[a] * words[b] for kind, a, b in self.steps if kind == "multiply")
-
-    @property
-    def operations(self) -> int:
-        """The steps that take work. A scalar is read in place."""
-        return sum(step.kind not in ("base", "extension") for step in self.steps)
+    @functools.cached_property
+    def result_fields(self) -> list[FieldDescription]:
+        flags = (any(self.in_extension[step] for step in steps) for steps in self.results)
+        return [self.field if flag else self.field.base for flag in flags]
 
     @functools.cached_property
     def uses(self) -> collections.Counter[int]:
         """How often each step is an operand or an output."""
-        operands = (x for kind, *both in self.steps if kind not in LEAVES for x in both)
-        return collections.Counter([*operands, *self.outputs])
-
-    def needed(self, end: int, known: Container[int]) -> list[int]:
-        """Step `end` and those that it depends on, in order. A `known` step depends on none."""
-        found, pending = set(), [end]
-        while pending:
-            position = pending.pop()
-            kind, *operands = self.steps[position]
-            if position not in found and position not in known and kind not in LEAVES:
-                pending += operands
-            found.add(position)
-        return sorted(found)
-
-    def only(self, positions: Sequence[int], leaves: Mapping[int, Step]) -> Program:
-        """These steps, with some replaced by `leaves`. The last is the output."""
-        places = {old: new for new, old in enumerate(positions)}
-        steps = tuple(leaves.get(old, self.steps[old]).moved(places) for old in positions)
-        return dataclasses.replace(self, steps=steps, outputs=(len(steps) - 1,))
+        return collections.Counter([*(x for s in self.steps for x in s.operands), *self.outputs])
 
     @property
-    def column_fields(self) -> list[FieldDescription]:
-        return [
-            self.field if extension else self.field.base for extension in self.extension_columns
-        ]
+    def word_products(self) -> int:
+        """Of 32-bit words, in the multiplications of one row."""
+        words = [(self.field if flag else self.field.base).words for flag in self.in_extension]
+        return sum(words[a] * words[b] for kind, a, b in self.steps if kind == "multiply")
 
-    @functools.cached_property
-    def output_fields(self) -> list[FieldDescription]:
-        extension = self.extension_steps(self.extension_columns)
-        return [self.field if extension[step] else self.field.base for step in self.outputs]
+    def on(self, tables: Sequence[Elements]) -> Program:
+        """For tables of the same shapes, in these fields."""
+        pairs = zip(self.tables, tables, strict=True)
+        typed = tuple(table._replace(in_extension=x.field.degree > 1) for table, x in pairs)
+        return self if typed == self.tables else dataclasses.replace(self, tables=typed)
 
-    def scalars(self, captured: Sequence[Elements]) -> Elements:
-        """The base scalars, the extension ones, a 0 and a 1, as one row in the extension.
+    def scalar_row(self, captured: Sequence[Elements]) -> Elements:
+        """The captured elements in `field`, and last a 1.
 
-        The 1 is never read. XLA would spend a kernel launch on filling a row of zeros alone.
+        Without it, XLA would spend a kernel launch on filling a row of zeros.
         """
-        base = [x.reshape(x.size) for x in captured if x.field.degree == 1]
-        extension = [x.reshape(x.size) for x in captured if x.field.degree > 1]
-        constants = Elements.constant(self.field.base, self.constants)
-        ends = Elements.constant(self.field, [0, 1])
-        return concatenate([concatenate([*base, constants]).astype(self.field), *extension, ends])
-
-
-def assign_slots(program: Program, stored: Sequence[bool] | None = None) -> tuple[list[int], int]:
-    """A slot for each `stored` step, free again after its last use, and the number of slots."""
-    last_use = {step: step for step in range(len(program.steps))}
-    for position, (kind, a, b) in enumerate(program.steps):
-        if kind not in LEAVES:
-            last_use[a] = last_use[b] = position
-    last_use |= dict.fromkeys(program.outputs, len(program.steps))
-    slots: list[int] = []
-    free: list[int] = []
-    count = 0
-    for position, (kind, a, b) in enumerate(program.steps):
-        if kind not in LEAVES:
-            free += [slots[s] for s in {a, b} if last_use[s] == position and slots[s] >= 0]
-        if stored is not None and not stored[position]:
-            slots.append(-1)
-        else:
-            slots.append(free.pop() if free else count)
-            count = max(count, slots[-1] + 1)
-    return slots, count
+        parts = [x.reshape(x.size).astype(self.field) for x in captured]
+        return concatenate([*parts, Elements.constant(self.field, [1])])

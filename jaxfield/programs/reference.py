@@ -3,82 +3,118 @@
 from __future__ import annotations
 
 import functools
-import operator
+import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxfield.arrays.elementwise.reference import inverse
-from jaxfield.fields.elements import Elements, concatenate
-from jaxfield.programs.program import LEAVES, Program, assign_slots
-
-OPERATIONS: dict[str, Callable[[Elements, Elements], Elements]] = {
-    "add": operator.add,
-    "subtract": operator.sub,
-    "multiply": operator.mul,
-    "invert": lambda a, _: inverse(a),
-}
+from jaxfield.arrays.elementwise.reference import equal, inverse, less
+from jaxfield.fields.conversions import bit_field
+from jaxfield.fields.elements import Elements, concatenate, stack, where
+from jaxfield.fields.planes import Shape
+from jaxfield.programs.graph import BINARY, LEAVES
+from jaxfield.programs.program import Program
+from jaxfield.programs.slots import Slots
 
 _LONGEST_UNROLLED = 40
+
+
+def _flag(condition: jax.Array, like: Elements) -> Elements:
+    return where(condition, Elements.full(like.field.base, 1), 0)
+
+
+# Each gets its operands, and the step's `b`.
+_OPERATIONS: dict[str, Callable[[Elements, Elements, jax.Array], Elements]] = {
+    "add": lambda x, y, _: x + y,
+    "subtract": lambda x, y, _: x - y,
+    "multiply": lambda x, y, _: x * y,
+    "less": lambda x, y, _: _flag(less(x.coefficients[0], y.coefficients[0]), x),
+    "invert": lambda x, _, __: inverse(x),
+    "is_zero": lambda x, _, __: _flag(equal(x, 0), x),
+    "bits": lambda x, _, b: bit_field(x.coefficients[0], b // 64, b % 64),
+}
 
 
 def evaluate(
     tables: Sequence[Elements], captured: Sequence[Elements], *, program: Program
 ) -> list[Elements]:
-    """The outputs at each entry of `[..., columns, entries]` tables; leading axes broadcast."""
-    scalars = program.scalars(captured)
+    """Each result as `[..., columns, entries]`, from tables of that form. Leading axes broadcast."""
     shape = jnp.broadcast_shapes(*(table.shape[:-2] + table.shape[-1:] for table in tables))
-    if len(program.steps) > _LONGEST_UNROLLED:
-        return _evaluate_in_a_loop(tables, scalars, shape, program)
-    leaves: dict[str, Any] = {
-        "base": scalars.coefficients[0],
-        "extension": scalars[program.base_scalars :],
-    }
-    leaves["column"] = [table[..., c, :] for table in tables for c in range(table.shape[-2])]
+    tables = [
+        x._map(functools.partial(jnp.roll, shift=-table.shift, axis=-1)) if table.shift else x
+        for x, table in zip(tables, program.tables, strict=False)
+    ]
+    run = _in_a_loop if len(program.steps) > _LONGEST_UNROLLED else _unrolled
+    return run(tables, program.scalar_row(captured), shape, program)
+
+
+def _unrolled(
+    tables: Sequence[Elements], scalars: Elements, shape: Shape, program: Program
+) -> list[Elements]:
+    starts = [0, *itertools.accumulate(table.columns for table in program.tables)]
     values: list[Elements] = []
     for kind, a, b in program.steps:
-        values.append(leaves[kind][a] if kind in LEAVES else OPERATIONS[kind](values[a], values[b]))
-    return [values[step].broadcast_to(shape) for step in program.outputs]
+        if kind == "column":
+            table = program.table_of[a]
+            values.append(tables[table][..., a - starts[table], :])
+        elif kind == "scalar":
+            values.append(scalars[a] if program.scalars[a] else scalars[a].coefficients[0])
+        elif kind == "constant":
+            values.append(Elements.full(program.field.base, a))
+        else:
+            y = values[b if kind in BINARY else a]
+            values.append(_OPERATIONS[kind](values[a], y, jnp.uint32(b)))
+    return [
+        stack([values[step].astype(field).broadcast_to(shape) for step in steps], -2)
+        for steps, field in zip(program.results, program.result_fields, strict=True)
+    ]
 
 
-def _evaluate_in_a_loop(
-    tables: Sequence[Elements],
-    scalars: Elements,
-    shape: tuple[int, ...],
-    program: Program,
+def _in_a_loop(
+    tables: Sequence[Elements], scalars: Elements, shape: Shape, program: Program
 ) -> list[Elements]:
-    """The same with every value in the extension, as XLA takes minutes over a long program."""
-    field = program.field
-    columns = concatenate(
-        [t.astype(field).broadcast_to((*shape[:-1], *t.shape[-2:])) for t in tables], -2
-    )
-    slots, count = assign_slots(program)
-    kinds = [*LEAVES, *sorted({step.kind for step in program.steps} & set(OPERATIONS))]
-    code = np.array(
-        [
-            (kinds.index(kind), *((a, a) if kind in LEAVES else (slots[a], slots[b])), slot)
-            for (kind, a, b), slot in zip(program.steps, slots, strict=True)
-        ],
-        np.int32,
-    )
+    """With every value in one field, as XLA takes minutes over a long straight program."""
+    field = program.field if any(program.in_extension) else program.field.base
 
-    def run(values: Elements, instruction: Any) -> tuple[Elements, None]:
-        kind, a, b, slot = instruction
+    def widened(x: Elements) -> Elements:
+        return x.coefficients[0] if field.degree == 1 else x.astype(field)
+
+    constants = [step.a for step in program.steps if step.kind == "constant"]
+    uniform = concatenate([Elements.constant(field, constants), widened(scalars)])
+    whole = [widened(x).broadcast_to((*shape[:-1], *x.shape[-2:])) for x in tables]
+    columns = concatenate([*whole, Elements.full(field, 0, (*shape[:-1], 1, shape[-1]))], -2)
+    kinds = sorted({step.kind for step in program.steps} - set(LEAVES))
+    slots = Slots([step.operands for step in program.steps], kept=program.outputs)
+    code, constant = [], itertools.count()
+    for number, (kind, a, b) in enumerate(program.steps):
+        if kind in LEAVES:
+            index = (
+                next(constant) if kind == "constant" else a + len(constants) * (kind == "scalar")
+            )
+            instruction = kind != "column", index, 0, 0
+        else:
+            instruction = 2 + kinds.index(kind), slots[a], slots[b if kind in BINARY else a], b
+        code.append((*instruction, slots.take(number)))
+        slots.release_operands(number)
+
+    def run(values: Elements, instruction: jax.Array) -> tuple[Elements, None]:
+        kind, a, b, detail, slot = instruction
         x, y = values[a], values[b]
-        leaves = [columns[..., a, :], scalars[a], scalars[a + program.base_scalars]]
-        branches = [lambda leaf=leaf: leaf.broadcast_to(shape).varying_like(x) for leaf in leaves]
-        result = lax.switch(
-            kind, branches + [functools.partial(OPERATIONS[k], x, y) for k in kinds[3:]]
-        )
+        branches = [lambda: columns[..., a, :], lambda: uniform[a]]
+        branches += [functools.partial(_OPERATIONS[name], x, y, detail) for name in kinds]
+        typed = [
+            lambda f=f: f().astype(field).broadcast_to(shape).varying_like(x) for f in branches
+        ]
+        result = lax.switch(kind.astype(np.int32), typed)
         return values._map(lambda plane, new: plane.at[slot].set(new), result), None
 
-    start = Elements.full(field, 0, (count, *shape)).varying_like(columns, scalars)
-    values = lax.scan(run, start, code)[0]
-    in_extension = program.extension_steps(
-        [t.field.degree > 1 for t in tables for _ in range(t.shape[-2])]
-    )
-    outputs = [(values[slots[step]], in_extension[step]) for step in program.outputs]
-    return [x if in_extension else x.coefficients[0] for x, in_extension in outputs]
+    start = Elements.full(field, 0, (slots.count, *shape)).varying_like(columns, uniform)
+    values = lax.scan(run, start, np.array(code, np.uint32))[0]
+    results = [values[np.array([slots[step] for step in steps])] for steps in program.results]
+    return [
+        (x if wanted.degree > 1 else x.coefficients[0]).moveaxis(0, -2)
+        for x, wanted in zip(results, program.result_fields, strict=True)
+    ]

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Callable, Collection, Sequence
-from typing import Any
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpy.typing as npt
 from jax.custom_batching import custom_vmap
 
 from jaxfield.fields.description import FieldDescription
 from jaxfield.fields.elements import Elements, Planar, varying_like
 from jaxfield.fields.planes import Shape, shape_of
 from jaxfield.runtime import modules, platforms
+from jaxfield.runtime.deferred import deferred
 from jaxfield.runtime.sharding import Partitioned, Split, may_be_sharded
 
 # An array, and how many of its last axes are the kernel's own. The axes before are batch axes.
@@ -27,21 +30,34 @@ Result = tuple["FieldDescription | np.dtype | tuple[np.dtype, ...]", Shape]
 _MAX_BROADCAST_RUNS = modules.limit("max_broadcast_runs")
 
 
+class Code(NamedTuple):
+    """Words that become a kernel's first operand, and further attributes."""
+
+    words: np.ndarray
+    attributes: Mapping[str, npt.ArrayLike]
+
+
+def _numbers(attributes: Mapping[str, npt.ArrayLike]) -> dict[str, np.ndarray]:
+    return {name: np.array(value, np.int64, ndmin=1) for name, value in attributes.items()}
+
+
 def call(
     kernel: str,
     operands: Sequence[Operand],
     results: Sequence[Result],
     splits: Sequence[Split] = (),
-    on: Collection[str] = ("cpu", "cuda"),
+    code: Mapping[str, Callable[[int], Code]] | None = None,
     **attributes: Any,
 ) -> list[Any]:
     """Runs `kernel` once over the batch axes of all operands, which broadcast without a copy.
 
-    `on` has the platforms that can. An attribute is an integer or a sequence of them.
+    An attribute is an integer or a sequence of them. A kernel that runs a program gets its `code`
+    from a function for each platform, which is given the number of rows in the batch.
     """
     arrays, ranks = zip(*operands, strict=True)
-    numbers = {name: np.array(value, np.int64, ndmin=1) for name, value in attributes.items()}
-    return _Call(kernel, ranks, tuple(results), splits, on, numbers).batchable(*arrays)
+    return _Call(kernel, ranks, tuple(results), splits, code, _numbers(attributes)).batchable(
+        *arrays
+    )
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -50,7 +66,7 @@ class _Call:
     core_ranks: tuple[int, ...]
     results: tuple[Result, ...]
     splits: Sequence[Split]
-    platforms: Collection[str]
+    code: Mapping[str, Callable[[int], Code]] | None
     attributes: dict[str, np.ndarray]
 
     def batchable(self, *arrays: Planar) -> list[Any]:
@@ -102,23 +118,38 @@ class _Call:
         buffers = jax.tree.leaves(varying_like(arrays, arrays))
         result_ranks = [len(shape) for _, shape in self.results]
         inputs = " ".join(map(_token, arrays, self.core_ranks))
-        signature = f"{self.kernel} {inputs} -> {' '.join(map(_token, outputs, result_ranks))}"
-        layout = [(x.shape, x.dtype.itemsize) for x in buffers + result_types]
-        numbers = [(name, value.tolist()) for name, value in self.attributes.items()]
+        signature = f"{inputs} -> {' '.join(map(_token, outputs, result_ranks))}"
 
-        @functools.cache
-        def with_scratch(size: int) -> Callable[..., Sequence[jax.Array]]:
-            scratch = jax.ShapeDtypeStruct((size,), np.uint8)
-            run = jax.ffi.ffi_call(f"jaxfield_{self.kernel}", [*result_types, scratch])
-            header = {"signature": signature, "revision": np.int64(modules.BUILT["cpu"].revision)}
-            return lambda *buffers: run(*buffers, **header, **self.attributes)[:-1]
+        def run(platform: str, *buffers: jax.Array) -> Sequence[jax.Array]:
+            tokens, attributes = [self.kernel, signature], self.attributes
+            if self.code is not None:
+                words, more = self.code[platform](math.prod(batch))
+                first = varying_like(jnp.asarray(words.reshape(*(1 for _ in batch), -1)), buffers)
+                buffers, attributes = (first, *buffers), attributes | _numbers(more)
+                tokens.insert(1, "plain1:1")
+            return _ffi_call(platform, tokens, buffers, result_types, attributes)
 
-        branches = {
-            name: with_scratch(modules.BUILT[name].scratch_bytes(signature, layout, numbers))
-            for name in platforms.with_kernels()
-            if name in self.platforms
+        branches: dict[str, Callable[..., Sequence[jax.Array]]] = {
+            name: functools.partial(run, name) for name in platforms.with_kernels()
         }
+        if self.code is not None:
+            branches = {n: deferred(f, result_types) for n, f in branches.items() if n in self.code}
         return jax.tree.unflatten(structure, platforms.by_platform(branches, *buffers))
+
+
+def _ffi_call(
+    platform: str,
+    tokens: Sequence[str],
+    buffers: Sequence[jax.Array],
+    results: Sequence[jax.ShapeDtypeStruct],
+    attributes: dict[str, np.ndarray],
+) -> Sequence[jax.Array]:
+    module, signature = modules.BUILT[platform], " ".join(tokens)
+    layout = [(x.shape, x.dtype.itemsize) for x in (*buffers, *results)]
+    numbers = [(name, value.tolist()) for name, value in attributes.items()]
+    scratch = jax.ShapeDtypeStruct((module.scratch_bytes(signature, layout, numbers),), np.uint8)
+    run = jax.ffi.ffi_call(f"jaxfield_{tokens[0]}", [*results, scratch])
+    return run(*buffers, signature=signature, revision=np.int64(module.revision), **attributes)[:-1]
 
 
 def over_whole_batch(function: Callable[..., Any]) -> Callable[..., Any]:

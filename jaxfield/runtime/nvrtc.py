@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import concurrent.futures
 import contextlib
 import functools
 import hashlib
 import importlib.util
 import os
 import pathlib
+import sys
+import threading
+import time
 import warnings
+from collections.abc import Iterator
 
 import jax
 import numpy as np
@@ -16,8 +21,9 @@ import numpy as np
 from jaxfield.runtime import modules, platforms
 
 _OPTIONS = {"std": "c++20", "device_as_default_execution_space": True, "device_int128": True}
+_QUIET_SECONDS = 2.0
 MISSING = (
-    "NVRTC is missing, so the GPU interprets traced functions, which is slower. Run: "
+    "NVRTC is missing, so the GPU runs traced functions by the slower reference. Run: "
     'pip install cuda-core "cuda-bindings==13.*" "nvidia-cuda-nvrtc==13.*"'
 )
 
@@ -53,7 +59,35 @@ def _compile(source: str, architecture: int) -> bytes:
     options = ProgramOptions(
         arch=f"sm_{architecture}", include_path=str(_include_folder()), **_OPTIONS
     )
-    return bytes(Program(source, "c++", options).compile("cubin").code)
+    with _progress():
+        return bytes(Program(source, "c++", options).compile("cubin").code)
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[None]:
+    """Counts the seconds of a long compilation, on a terminal."""
+    done, start = threading.Event(), time.monotonic()
+
+    def count() -> None:
+        if not done.wait(_QUIET_SECONDS):
+            while not done.is_set():
+                seconds = time.monotonic() - start
+                print(
+                    f"\rjaxfield: compiling a kernel, {seconds:.0f} s",
+                    end="",
+                    file=sys.stderr,
+                    flush=True,
+                )
+                done.wait(1)
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        if sys.stderr and sys.stderr.isatty():
+            pool.submit(count)
+        try:
+            yield
+        finally:
+            done.set()
 
 
 def _cache_folder() -> pathlib.Path:
@@ -85,7 +119,7 @@ def cubin(source: str, architecture: int) -> bytes:
 
 def attributes(source: str | None) -> dict[str, np.ndarray | int]:
     """What carries the kernel to its handler, for every card of this process: see `Program`."""
-    if source and is_available():
+    if source:
         return _attributes(source)
     return {"generated": 0, "cubins": np.zeros(0, np.int64)}
 

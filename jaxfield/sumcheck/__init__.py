@@ -5,8 +5,8 @@ axis. It may use `+ - *`, integer powers, constants, captured field arrays, inde
 `prod`, `vecdot`, `matmul`, `stack`, `concatenate`, `roll` and `flip`. The sum runs over the whole
 cube, where entries past the tables' end are zero.
 
-Challenges are in `challenge_field`. By default that is the extension that the other arguments are
-in, or else the usual one.
+Challenges are in `challenge_field`. By default that is the extension that the tables, `eq_point` or
+the captured arrays are in, or else the usual one. A claim never chooses it.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ from jaxfield.challenger import Challenger
 from jaxfield.fields.description import common_field
 from jaxfield.fields.planes import Shape
 from jaxfield.programs.program import Program
+from jaxfield.programs.rows import checked_tables
 from jaxfield.programs.tracing import Tracer
 from jaxfield.runtime import modules
 from jaxfield.runtime.operation import Implementation
@@ -58,23 +59,25 @@ class Proof:
 
 
 def _trace(
-    fn: Callable[..., object], tables: Sequence[FieldArray], shapes: Sequence[Shape], field: Field
+    fn: Callable[..., object],
+    tables: Sequence[FieldArray],
+    shapes: Sequence[Shape],
+    field: Field,
+    has_rounds: bool = True,
 ) -> tuple[Program, list[FieldArray]]:
-    tracer = Tracer(field, elementwise=False)
-    program = tracer.finish([fn(*map(tracer.columns, tables, shapes))])
-    most = min(MAX_DEGREE, field.modulus - 2)  # a round needs its points to differ
-    if program.degree > most:
-        raise ValueError(f"the function has degree {program.degree}, and the limit is {most}")
-    return program, tracer.captured
+    most_degree = min(MAX_DEGREE, field.modulus - 2)  # a round's points must differ
+    tracer = Tracer(field, most_degree if has_rounds else None)
+    result = tracer.symbol(fn(*map(tracer.columns, tables, shapes)))
+    if result.shape:
+        raise ValueError(
+            f"the function must return one element, got shape {result.shape}. Combine "
+            "constraints with powers of a challenge, as in jf.vecdot(constraints, powers)."
+        )
+    return tracer.finish([result]), tracer.captured
 
 
 def _checked_tables(tables: Sequence[Values]) -> list[FieldArray]:
-    if not isinstance(tables, list | tuple) or not tables:
-        raise TypeError("tables must be a list or tuple of at least one MLE, such as [a, b]")
-    arrays = field_operands(*tables)
-    lengths = [mle.num_non_zero_entries(table) for table in arrays]
-    if len(set(lengths)) > 1:
-        raise ValueError(f"the tables must have one length, got {lengths}")
+    arrays = checked_tables(tables)
     count("the number of variables", mle.num_variables(arrays[0]), MAX_VARIABLES)
     return arrays
 
@@ -180,23 +183,25 @@ def verify(
     variables = count("num_variables", num_variables, MAX_VARIABLES)
     _check_challenger(challenger)
     _, claim = field_operands(FieldArray(challenger.params.field, ()), claim)
-    eq_point, field = _eq_point_and_field(eq_point, challenge_field, claim.field, variables)
+    eq_point, field = _eq_point_and_field(eq_point, challenge_field, claim.field.base, variables)
     shapes = _one_column_each(fn) if shapes is None else [*map(as_shape, shapes)]
     if not shapes:
         raise ValueError("a sumcheck needs at least one table")
     program, captured = _trace(fn, [FieldArray(field, ())] * len(shapes), shapes, field)
     _check_challenger(challenger, program)
-    columns = (True,) * len(program.extension_columns)
-    program = dataclasses.replace(program, extension_columns=columns)
     if claim.shape:
         raise ValueError(f"the claim must be a single element, got shape {claim.shape}")
-    polynomials, point, *evaluations = parts = (
-        proof.round_polynomials,
-        proof.point,
-        *proof.evaluations,
-    )
+    if claim.field not in (program.field, program.field.base):
+        raise TypeError(
+            f"the claim is in {claim.field}, but challenges are in {program.field}. If the "
+            f"protocol means them to be in {claim.field}, pass challenge_field=."
+        )
+    if not isinstance(proof.evaluations, list | tuple) or len(proof.evaluations) != len(shapes):
+        return challenger, jnp.array(False)
+    parts = (proof.round_polynomials, proof.point, *proof.evaluations)
+    polynomials, point, *evaluations = parts
     expected = [(variables, program.degree + 1 + (eq_point is not None)), (variables,), *shapes]
-    if len(parts) != len(expected) or not all(
+    if not all(
         isinstance(x, FieldArray) and x._has_type(program.field, shape)
         for x, shape in zip(parts, expected, strict=True)
     ):
@@ -249,6 +254,7 @@ def first_violation(
     2
     """
     arrays = _checked_tables(tables)
-    program, captured = _trace_tables(fn, arrays, arrays[0].field)
+    shapes = [x.shape[:-1] for x in arrays]
+    program, captured = _trace(fn, arrays, shapes, arrays[0].field, has_rounds=False)
     count("the tables' length", arrays[0].shape[-1], 2**31 - 1)
     return checks.first_violation(arrays, captured, program=program, implementation=implementation)

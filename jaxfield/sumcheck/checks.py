@@ -21,7 +21,9 @@ from jaxfield.runtime.operation import composite
 from jaxfield.sumcheck.reference import Proof, Tables, as_columns, draw_challenge, num_variables
 
 
-@composite(fits=is_compiled)
+@composite(
+    fits=is_compiled, faster_on=lambda *_, program, params: platforms_for((), program=program)
+)
 def verify(
     claim: Elements,
     proof: Proof,
@@ -34,12 +36,16 @@ def verify(
     kernels: bool,
 ) -> tuple[Sponge, jax.Array]:
     polynomials, point, evaluations = proof
-    sponge, challenges = lax.scan(
-        lambda s, g: draw_challenge(s, g, params=params, kernels=kernels), sponge, polynomials
-    )
-    [last] = evaluate.using(kernels)(
-        as_columns([x[..., None] for x in evaluations]), captured, program=program
-    )
+    challenges = point
+    if point.size:
+        sponge, challenges = lax.scan(
+            lambda s, g: draw_challenge(s, g, params=params, kernels=kernels), sponge, polynomials
+        )
+    row = as_columns([x[..., None] for x in evaluations])
+    # One row of a few operations is not worth a kernel's compilation.
+    last = evaluate.using(kernels and not is_light(program))(
+        row, captured, program=program.on(row)
+    )[0][0]
     last = last if eq_point is None else last * mle.eq(eq_point, point)
     # Each round's g(0) + g(1) is the value of the round before it at its challenge.
     promised = concatenate(
@@ -52,9 +58,9 @@ def verify(
     return sponge, equal(promised, shown).all() & equal(challenges[::-1], point).all() & reduced
 
 
-def _search_is_faster_on(*_: Tables, program: Program) -> list[str]:
+def _search_is_faster_on(tables: Tables, _: Tables, *, program: Program) -> list[str]:
     """XLA fuses a few operations with the test for zero, and so writes only a boolean a row."""
-    return [] if is_light(program) else platforms_for(program)
+    return [] if is_light(program) else platforms_for(tables, program=program)
 
 
 @composite(fits=has_kernel, faster_on=_search_is_faster_on, any_field=True)
@@ -62,13 +68,13 @@ def first_violation(
     tables: Tables, captured: Tables, *, program: Program, kernels: bool
 ) -> jax.Array:
     columns, length = as_columns(tables), tables[0].shape[-1]
-    violated = ~equal(evaluate.using(kernels)(columns, captured, program=program)[0], 0)
+    violated = ~equal(evaluate.using(kernels)(columns, captured, program=program)[0][0], 0)
     # At some lengths LLVM takes exponential time over a search that has the products fused into it.
     violated = lax.optimization_barrier(violated)
     if length < 1 << num_variables(tables):
         zeros = [Elements.full(x.field, 0, (x.shape[0], 1)) for x in columns]
         violated = jnp.append(
-            violated, ~equal(evaluate.using(kernels)(zeros, captured, program=program)[0], 0)
+            violated, ~equal(evaluate.using(kernels)(zeros, captured, program=program)[0][0], 0)
         )
     rows = jnp.where(violated, lax.iota(np.uint32, violated.size), np.uint32(2**32 - 1))
     return rows.min().astype(np.int32)

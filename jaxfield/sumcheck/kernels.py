@@ -2,49 +2,66 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 from jax import lax
 
 from jaxfield.arrays.elementwise.kernels import multiply
 from jaxfield.arrays.reductions.kernels import sum_over_shards
 from jaxfield.challenger.kernels import sponge_operands, sponge_results
 from jaxfield.challenger.reference import Sponge
-from jaxfield.fields.elements import Elements, concatenate, where
+from jaxfield.fields.elements import Elements
 from jaxfield.mle import kernels as mle
 from jaxfield.poseidon2.parameters import Parameters, is_compiled
-from jaxfield.programs.kernels import call_program, evaluate, packed_scalars
-from jaxfield.programs.linear_layer import linear_layer
+from jaxfield.programs.bytecode import assemble
+from jaxfield.programs.kernels import LONGEST_LOOP_ROW, call_program, cpu_code, cuda_code
+from jaxfield.programs.plans import Plan, plan_sum
 from jaxfield.programs.program import Program
-from jaxfield.runtime import nvrtc
-from jaxfield.runtime.call import Operand, Result
+from jaxfield.runtime import nvrtc, platforms
+from jaxfield.runtime.call import Code, Operand, Result
 from jaxfield.runtime.operation import kernel_of
 from jaxfield.runtime.sharding import MeshAxes, Split, gather
-from jaxfield.sumcheck import reference
-from jaxfield.sumcheck.cuda_source import sumcheck_source
+from jaxfield.sumcheck import cuda_source, reference
 from jaxfield.sumcheck.reference import Proof, Stage, Tables
 
-_FEWEST_REWRITTEN_STEPS, _MOST_LAYER_INPUTS = 256, 4096
+
+def _plan(program: Program) -> Plan:
+    return plan_sum(program, cuda_source.is_small(program))
 
 
-def _with_cheaper_layer(program: Program, captured: Tables, length: int) -> tuple[Program, Tables]:
-    """The linear layer's values at each unit vector and at zero give its weights."""
-    if len(program.steps) < _FEWEST_REWRITTEN_STEPS:
-        return program, captured
-    parts = linear_layer(program)
-    inputs, base = len(parts.layer.extension_columns), program.field.base
-    pays = 16 * inputs <= length and parts.weighted.operations < 0.7 * program.operations
-    if not pays or not 0 < inputs <= _MOST_LAYER_INPUTS:
-        return program, captured
-    units = where(jnp.eye(inputs, inputs + 1, dtype=bool), Elements.full(base, 1), 0)
-    [values] = evaluate.kernel([units], captured, program=parts.layer)
-    weights = concatenate([values[:-1] - values[-1], values[-1:]]).astype(program.field)
-    return parts.weighted, [*captured, weights]
+def _platforms(
+    tables: Tables, *_: object, program: Program, params: Parameters | None = None
+) -> list[str]:
+    """A parameter set that is not built in needs the kernel of a small program."""
+    if not program.field.is_builtin:
+        return []
+    is_small, has_set = cuda_source.is_small(program), not params or is_compiled(params=params)
+    fits_cuda = is_small or tables[0].shape[-1] <= LONGEST_LOOP_ROW
+    fits_cuda &= has_set or (is_small and params is not None and cuda_source.fits_a_warp(params))
+    return ["cpu"] * has_set + ["cuda"] * (fits_cuda and nvrtc.is_available())
+
+
+def _has_kernel(*operands: Any, **options: Any) -> bool:
+    return platforms.default() in _platforms(*operands, **options)
+
+
+def _code(
+    tables: Tables, program: Program, has_eq: bool, params: Parameters | None
+) -> dict[str, Callable[[int], Code]]:
+    def for_cpu(_: int) -> Code:
+        bindings = (False, True) if params else (False,)
+        return cpu_code(*(assemble(_plan(program), once_bound=flag) for flag in bindings))
+
+    def for_cuda(_: int) -> Code:
+        if cuda_source.is_small(program):
+            return cuda_code(cuda_source.small_source(program, has_eq, params))
+        return cuda_code(cuda_source.round_kernel(_plan(program), params is not None))
+
+    code = {"cpu": for_cpu, "cuda": for_cuda}
+    return {name: code[name] for name in _platforms(tables, program=program, params=params)}
 
 
 def _round_operands(program: Program, eq_point: Elements | None) -> list[Operand]:
@@ -65,20 +82,18 @@ def _round(
     program: Program, scalars: jax.Array, columns: Tables, eq_point: Elements | None
 ) -> Elements:
     def from_shards(mesh_axes: MeshAxes, *operands: Any) -> list[Elements]:
-        _, _, scalars, _, point, *shards = operands
+        scalars, _, point, *shards = operands
         eq_point = point if point.size else None
         return [_round_of_shards(program, scalars, shards, eq_point, mesh_axes)[None]]
 
     has_eq = eq_point is not None
-    source = sumcheck_source(program, has_eq, None)
     result = program.field, (1, program.degree + 1 + has_eq)
     split = Split([], [None], from_shards, _splits_into_cubes(columns))
     return call_program(
         "sumcheck_round",
         program,
-        source,
-        scalars,
-        _round_operands(program, eq_point),
+        _code(columns, program, has_eq, None),
+        [(scalars, 2), *_round_operands(program, eq_point)],
         columns,
         [result],
         split,
@@ -100,13 +115,12 @@ def _round_of_shards(
     return mle.evaluate.kernel(polynomials, eq_point[:outer], zeros=0)
 
 
-@kernel_of(reference.round_polynomial, fits=lambda *_, program: program.field.is_builtin)
+@kernel_of(reference.round_polynomial, fits=_has_kernel, faster_on=_platforms)
 def round_polynomial(
     tables: Tables, captured: Tables, eq_point: Elements | None, *, program: Program
 ) -> Elements:
-    program, captured = _with_cheaper_layer(program, captured, tables[0].shape[-1])
     return _round(
-        program, packed_scalars(program, captured), reference.as_columns(tables), eq_point
+        program, _plan(program).packed_scalars(captured), reference.as_columns(tables), eq_point
     )
 
 
@@ -114,7 +128,7 @@ def _prove_from_shards(
     program: Program, params: Parameters, mesh_axes: MeshAxes, *operands: Any
 ) -> list[Any]:
     """Round by round. When a shard is down to one entry, every device takes all that are left."""
-    _, _, scalars, _, eq_point, lanes, counters, *shards = operands
+    scalars, _, eq_point, lanes, counters, *shards = operands
     type State = tuple[Tables, Elements, Elements]  # the tables, eq's unbound point, its bound part
 
     def gathered(state: State) -> State:
@@ -122,9 +136,7 @@ def _prove_from_shards(
 
     def polynomial(is_sharded: bool, state: State) -> Elements:
         columns, unbound, scale = state
-        kinds = tuple(x.field.degree > 1 for x in columns for _ in range(x.shape[0]))
-        typed = dataclasses.replace(program, extension_columns=kinds)
-        arguments = typed, scalars, columns, unbound if unbound.size else None
+        arguments = program.on(columns), scalars, columns, unbound if unbound.size else None
         sums = _round_of_shards(*arguments, mesh_axes) if is_sharded else _round(*arguments)
         return multiply.kernel(sums, scale)
 
@@ -151,20 +163,7 @@ def _prove_from_shards(
     return [polynomials, point, *sponge, *end[0]]
 
 
-def _platforms(program: Program, params: Parameters) -> list[str]:
-    """A parameter set that is not built in needs a generated kernel."""
-    if not program.field.is_builtin:
-        return []
-    if is_compiled(params=params):
-        return ["cpu", "cuda"]
-    return ["cuda"] if sumcheck_source(program, False, params) and nvrtc.is_available() else []
-
-
-@kernel_of(
-    reference.prove,
-    fits=lambda *_, **options: bool(_platforms(**options)),
-    faster_on=lambda *_, **options: _platforms(**options),
-)
+@kernel_of(reference.prove, fits=_has_kernel, faster_on=_platforms)
 def prove(
     tables: Tables,
     captured: Tables,
@@ -177,7 +176,6 @@ def prove(
     variables, has_eq, field = reference.num_variables(tables), eq_point is not None, program.field
     if not variables:
         return reference.prove(tables, captured, eq_point, sponge, program=program, params=params)
-    program, captured = _with_cheaper_layer(program, captured, tables[0].shape[-1])
     columns = reference.as_columns(tables)
     results: list[Result] = [
         (field, (variables, program.degree + 1 + has_eq)),
@@ -191,17 +189,14 @@ def prove(
         _splits_into_cubes(columns),
     )
     others = _round_operands(program, eq_point) + sponge_operands(sponge)
-    source = sumcheck_source(program, has_eq, params)
     polynomials, point, state, counters, *values = call_program(
         "sumcheck_prove",
         program,
-        source,
-        packed_scalars(program, captured),
-        others,
+        _code(columns, program, has_eq, params),
+        [(_plan(program).packed_scalars(captured), 2), *others],
         columns,
         results,
         split,
-        _platforms(program, params),
         set=params._identity,
         width=params.width,
     )

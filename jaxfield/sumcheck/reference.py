@@ -65,8 +65,10 @@ def _round(
     points = program.degree + 1 + has_eq
     t = Elements.constant(program.field.base, range(points))[:, None, None]
     lines = [x[:, 0::2] + t * (x[:, 1::2] - x[:, 0::2]) for x in cube]
-    [terms] = evaluate(lines[: len(lines) - has_eq], captured, program=program)
-    terms = terms * lines[-1][:, 0] if has_eq else terms
+    [terms] = evaluate(
+        lines[: len(lines) - has_eq], captured, program=program.on(lines[: len(lines) - has_eq])
+    )
+    terms = terms[:, 0] * lines[-1][:, 0] if has_eq else terms[:, 0]
     values = sum(where(jnp.arange(terms.shape[-1]) < pairs, terms, 0), axes=(1,))
     return vecdot(interpolation_matrix(program.field, points), values).astype(program.field)
 

@@ -1,10 +1,8 @@
-// Launches a program's generated kernel if it has one. A long program has none, as it would take
-// NVRTC minutes and not fit the instruction cache, and is interpreted instead.
 #include <map>
 #include <mutex>
 
 #include "kernels/programs/generated.cuh"
-#include "kernels/programs/interpreter.cuh"
+#include "kernels/programs/launch.cuh"
 
 namespace jf {
 namespace {
@@ -40,36 +38,6 @@ __global__ void list_columns(const __grid_constant__ SomeTables some, i64 rows) 
   await_earlier_kernel();
 }
 
-template <class E>
-struct EntryMachine : Slots<E> {
-  static constexpr bool kElementwise = true;
-  const Planes *columns, *outputs;
-  i64 entry;
-
-  template <class T>
-  __device__ __forceinline__ T column(u32 index) const {
-    return columns[index].get<T>(entry);
-  }
-  template <class T>
-  __device__ __forceinline__ void output(u32 index, const T& x) const {
-    outputs[index].set(entry, x);
-  }
-};
-
-constexpr int kInterpreterBlock = 128;
-
-template <class E>
-__global__ void __launch_bounds__(kInterpreterBlock)
-    interpret_entries(const __grid_constant__ Fuse p, Bytecode code, uint4* scratch,
-                      Divisor length) {
-  for (i64 at = thread_index(); at < p.rows * length.value; at += i64(gridDim.x) * blockDim.x) {
-    const auto [row, entry] = length.split(at);
-    EntryMachine<E> machine{Slots<E>(scratch, code.slots, p.scalars.of_row<E>(row)),
-                            p.columns.of_row(row), p.outputs.of_row(row), entry};
-    interpret<E>(code, 0, machine);
-  }
-}
-
 }  // namespace
 
 cudaKernel_t generated_kernel(const Program& program) {
@@ -94,22 +62,25 @@ void run(Device& device, const ListColumns& p) {
   }
 }
 
+Loops loops_of(const Program& program, i64 tiles, i64 tile_bytes, i64 largest_team) {
+  constexpr i64 kResidentWarps = 4096, kCacheBytes = 32 << 20;
+  const i64 jobs = program.layout[0], even = program.layout[2];
+  const i64 to_fill = lesser(kResidentWarps / tiles, jobs);
+  const i64 to_cache = lesser(kResidentWarps * tile_bytes / kCacheBytes, (even + 1) / 2);
+  const i64 team = lesser(i64(1) << ceil_log2(greater(to_fill, to_cache)), largest_team);
+  return {reinterpret_cast<const Loops::Job*>(program.code), int(jobs), int(team)};
+}
+
 void run(Device& device, const Program& program, const Fuse& p) {
-  // A generated kernel gives each row blocks of its own, which short rows would leave idle.
-  const bool is_long = p.rows == 1 || p.columns.length >= kBlock / 2;
-  if (program.generated && (is_long || !program.field.is_field())) {
+  if (program.layout.empty()) {
     const Divisor blocks(ceil_div(p.columns.length, kFusedItems * kBlock));
     return launch_generated(device, program, {p.rows * blocks.value}, p, blocks);
   }
-  const auto blocks_for = [&](i64 most) {
-    return lesser(ceil_div(p.rows * p.columns.length, kInterpreterBlock), most);
-  };
-  with_extension(program.field, [&]<class E>(E) {
-    const SlotPlan<E> plan(device, kInterpreterBlock, program.as_given.slots, blocks_for);
-    const Grid grid = plan.grid(blocks_for(plan.most_blocks()), program.as_given.slots);
-    launch(device, interpret_entries<E>, grid, p, program.as_given, plan.scratch,
-           Divisor(p.columns.length));
-  });
+  const i64 tiles = ceil_div(p.rows * p.columns.length, kWarp), threads = program.layout[1];
+  const Loops loops =
+      loops_of(program, tiles, p.columns.count * kWarp * sizeof(u32), threads / kWarp);
+  launch_generated(device, program, grid_of(tiles * loops.team * kWarp, threads), p, loops,
+                   Divisor(p.columns.length));
 }
 
 }  // namespace jf

@@ -37,7 +37,7 @@ __device__ __forceinline__ void fuse(const Fuse& p, const Divisor& blocks_per_ro
       const auto column = [&](auto c) {
         return restricted<ColumnType<P, c.kValue>>(entries[k][c.kValue]);
       };
-      P::evaluate(column, tables.base, tables.extension, [&](int index, const auto& x) {
+      P::evaluate(column, tables.scalars, [&](int index, const auto& x) {
         JF_UNROLL
         for (int w = 0; w < x.kWords; ++w)
           global(outputs[index].plane[w] + first)[(item + k) * kBlock] = x.word(w);

@@ -1,21 +1,36 @@
+#include <algorithm>
+
 #include "kernels/programs/work.h"
 
 namespace jf {
 
+JF_EXPORT(opcode_end, kEnd);
+JF_EXPORT(opcode_column, kColumn);
+JF_EXPORT(opcode_scalar, kScalar);
+JF_EXPORT(opcode_sum, kSum);
+JF_EXPORT(opcode_multiply, kMultiply);
+JF_EXPORT(opcode_product, kProduct);
+JF_EXPORT(opcode_weigh, kWeigh);
+JF_EXPORT(opcode_output, kOutput);
+JF_EXPORT(opcode_invert, kInvert);
+JF_EXPORT(opcode_is_zero, kIsZero);
+JF_EXPORT(opcode_less, kLess);
+JF_EXPORT(opcode_bits, kBits);
+
 Program program_of(const Call& call) {
-  const Shape slots = call.attributes("slots");
-  require(slots.size() == 2, "each code has a number of slots");
-  const auto bytecode = [&](int which) {
-    const Array& code = call.operand(kCode + which, 3);
-    require(code.own_rows == 1 && code.rows.length > 0 && code.core[2] == 4, "that is no bytecode");
-    return Bytecode{reinterpret_cast<const Instruction*>(code.data<u32>()), int(code.core[0]),
-                    int(code.core[1]), int(slots[which])};
-  };
+  const Array& code = call.operand(kCode, 1);
+  require(code.own_rows == 1 && code.rows.length > 0, "a call has one code");
   FieldId field = call.operand(call.num_operands() - 1, 2).field;
   const int degree = call.attribute("degree");
   if (field.is_field()) field = {field.prime, degree, degree * field.base().words};
-  require(bytecode(0).segments == bytecode(1).segments, "the codes differ in segments");
-  return {field, bytecode(0), bytecode(1), call.attribute("generated"), call.attributes("cubins")};
+  Program program{field, code.data<u32>(), call.attributes("layout"), call.attribute("generated"),
+                  call.attributes("cubins")};
+  const Shape shifts = call.attributes("shifts");
+  for (size_t t = 0; t < shifts.size() && std::ranges::max(shifts) > 0; ++t) {
+    const Array& table = call.operand(call.num_operands() - shifts.size() + t, 2);
+    program.shifts.insert(program.shifts.end(), table.core[0], shifts[t]);
+  }
+  return program;
 }
 
 Scalars scalars_of(const Call& call, const Program& program) {
@@ -38,7 +53,7 @@ Columns list_columns(ListColumns& list, Device& device, const Program& program,
   int count = 0;
   const size_t first = list.tables.size();
   for (const Array& array : arrays) {
-    const int columns = array.core.size() == 2 ? array.core[0] : 1;
+    const int columns = array.core[0];
     require(array.field.prime == program.field.prime && array.core.back() == length &&
                 array.field.words <= kMaxPlanes,
             "the tables differ in field or length");
@@ -57,16 +72,18 @@ std::vector<Array> results_from(const Call& call, int first, int core_rank) {
   return results;
 }
 
-// program, tables -> outputs, each [length]
+// program, tables -> results, each [columns, length]
 JF_HANDLER(fuse) {
   const Program program = program_of(call);
   const std::vector<Array> tables = tables_from(call, kOwnOperands);
-  bool merged = call.operand(kScalars, 2).own_rows == 1;
+  const std::vector<Array> results = results_from(call, 0, 2);
+  bool merged = call.operand(kScalars, 2).own_rows == 1 && program.shifts.empty();
+  for (const Array& result : results) merged &= result.core[0] == 1;
   for (const Array& table : tables) merged &= table.rows.map.identity && table.core[0] == 1;
   ListColumns list{.rows = call.rows()};
   const i64 length = tables[0].core[1];
   const Fuse p{list_columns(list, device, program, tables, length, merged),
-               list_columns(list, device, program, results_from(call, 0, 1), length, merged),
+               list_columns(list, device, program, results, length, merged),
                scalars_of(call, program), merged ? 1 : call.rows()};
   list.rows = p.rows;
   run(device, list);

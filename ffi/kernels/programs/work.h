@@ -28,25 +28,44 @@ void run(Device&, const ListColumns&);
 
 // A program as the back ends get it.
 struct Program {
-  FieldId field;        // the extension; only a generated kernel can have one that is not built in
-  Bytecode as_given;    // for the columns' own fields
-  Bytecode once_bound;  // for columns in the extension
-  i64 generated;        // the key of its CUDA kernel, or 0 if it has none
-  Shape cubins;         // of that kernel: an architecture, a length and that many numbers, for each
+  FieldId field;    // the extension; only a generated kernel can have one that is not built in
+  const u32* code;  // bytecode on a CPU, and on a GPU the jobs of its loops
+  // On a CPU, where the bytecode for bound columns starts. On a GPU, nothing for straight code, or
+  // else the number of jobs, the threads of a block, and the largest team that stays evenly busy.
+  Shape layout;
+  i64 generated;  // the key of its CUDA kernel
+  Shape cubins;   // of that kernel: an architecture, a length and that many numbers, for each
+  std::vector<i64> shifts;  // of each column's rows, if any has one
+};
+
+// kernels/programs/cpu.cc has the format of each instruction.
+enum Opcode : u32 {
+  kEnd,
+  kColumn,
+  kScalar,
+  kSum,
+  kMultiply,
+  kProduct,
+  kWeigh,
+  kOutput,
+  kInvert,
+  kIsZero,
+  kLess,
+  kBits,
 };
 
 void run(Device&, const Program&, const Fuse&);
 
 // Every call that runs a program starts with these operands, and ends with its tables, each
 // [columns, length].
-enum Operand { kCode, kBoundCode, kScalars, kOwnOperands };
+enum Operand { kCode, kScalars, kOwnOperands };
 
 Program program_of(const Call& call);
 Scalars scalars_of(const Call& call, const Program& program);
 std::vector<Array> tables_from(const Call& call, int first);
 std::vector<Array> results_from(const Call& call, int first, int core_rank);
 
-// The arrays are [columns, length], or a single column of one of those. With `merged`, the rows of
+// The arrays are [columns, length]. With `merged`, the rows of
 // the batch count as one long row.
 Columns list_columns(ListColumns& list, Device& device, const Program& program,
                      const std::vector<Array>& arrays, i64 length, bool merged = false);

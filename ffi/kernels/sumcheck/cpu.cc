@@ -1,5 +1,5 @@
 #include "field/packed.h"
-#include "kernels/programs/cpu_slots.h"
+#include "kernels/programs/interpreter.h"
 #include "kernels/sumcheck/work.h"
 #include "runtime/parallel.h"
 
@@ -16,43 +16,66 @@ JF_INLINE Pair<T> load_pairs(const BoundColumns& columns, i64 index, i64 first_p
   return {every_other<0>(u, v), every_other<1>(u, v)};
 }
 
+// The columns at a + t * (b - a), for a block of pairs. It adds up the program's values.
 template <class P>
-struct LineMachine : Slots<P> {
-  static constexpr bool kElementwise = false;
-  BoundColumns columns;
+class PointsOfPairs final : public BlockIo {
+ public:
+  PointsOfPairs(const Sumcheck& p, i64 row, int round) : columns_(p, row, round) {}
+
   i64 first_pair;
   int t;
-  typename P::Base t_in_field;
+  P values[kVectors];
 
-  template <class T>
-  JF_INLINE T column(u32 index) const {
-    const auto [a, b] = load_pairs<T>(columns, index, first_pair);
-    return on_line(a, b, t, t_in_field);
+  void load(u32 column, int words, u32 coming, BlockPlane* to) override {
+    const auto [planes, start] = columns_[coming];
+    for (int i = 0; i < 2 * kBlockRows; i += 16)
+      __builtin_prefetch(planes.plane[0] + start + 2 * first_pair + i);
+    words == P::kWords ? load<P>(column, to) : load<typename P::Base>(column, to);
   }
+
+  void store(u32, int words, int, const BlockPlane* from) override {
+    for (int v = 0; v < kVectors; ++v) {
+      values[v] =
+          P::from_words([&](int w) { return w < words ? from[w].vectors[v] : simd::Word(0u); });
+    }
+  }
+
+ private:
+  template <class T>
+  void load(u32 column, BlockPlane* to) const {
+    const auto factor = P::Base::integer(t);
+    JF_NO_UNROLL
+    for (int v = 0; v < kVectors; ++v) {
+      const auto [a, b] = load_pairs<T>(columns_, column, first_pair + v * kLanes);
+      set_vector(to, v, t == 0 ? a : t == 1 ? b : t == 2 ? b + (b - a) : a + (b - a) * factor);
+    }
+  }
+
+  BoundColumns columns_;
 };
 
 template <class P>
-void sum_part(const Sumcheck& p, const Bytecode& code, int round, i64 row, i64 part, i64 parts) {
-  LineMachine<P> machine{Slots<P>(code, p.scalars.of_row<P>(row)), BoundColumns(p, row, round)};
-  P sums[kMaxPoints];
-  typename P::Base points[kMaxPoints];
-  for (int t = 0; t < p.points; ++t) sums[t] = P::zero(), points[t] = P::Base::integer(t);
+void sum_part(const Sumcheck& p, FieldId field, const u32* code, int round, i64 row, i64 part,
+              i64 parts) {
+  PointsOfPairs<P> io(p, row, round);
+  P sums[kMaxPoints], weights[kVectors];
+  for (int t = 0; t < p.points; ++t) sums[t] = P::zero();
   const i64 pairs = (i64(1) << p.pair_bits(round)) / parts;
-  const auto in_use = mask_below(simd::Word::iota(), simd::Word(u32(lesser(pairs, kLanes))));
-  for (i64 first = part * pairs; first < (part + 1) * pairs; first += kLanes) {
-    P weight = P::one();
-    if (p.has_eq()) {
-      weight = load<P>(p.weights, p.place_weights(row, round) + first % kChunk) *
-               p.weights.get<P>(p.chunk_weights(row, round) + first / kChunk);
+  const int vectors = lesser(ceil_div(pairs, kLanes), kVectors);
+  for (i64 first = part * pairs; first < (part + 1) * pairs; first += kBlockRows) {
+    JF_NO_UNROLL
+    for (int v = 0; v < vectors && p.has_eq(); ++v) {
+      weights[v] = load<P>(p.weights, p.place_weights(row, round) + first % kChunk + v * kLanes) *
+                   p.weights.get<P>(p.chunk_weights(row, round) + first / kChunk);
     }
-    machine.first_pair = first;
-    for (int t = 0; t < p.points; ++t) {
-      machine.t = t, machine.t_in_field = points[t];
-      P value = P::zero();
-      for (int s = 0; s < code.segments; ++s) value = value + interpret<P>(code, s, machine);
-      sums[t] = sums[t] + (p.has_eq() ? value * weight : value);
+    for (io.first_pair = first, io.t = 0; io.t < p.points; ++io.t) {
+      interpret(field, code, p.scalars, row, io);
+      JF_NO_UNROLL
+      for (int v = 0; v < vectors; ++v)
+        sums[io.t] = sums[io.t] + (p.has_eq() ? io.values[v] * weights[v] : io.values[v]);
     }
   }
+  const auto in_use = mask_below(simd::Word::iota(), simd::Word(u32(lesser(pairs, kLanes))));
   for (int t = 0; t < p.points; ++t) {
     p.partials.set(row * p.partials.length + t * parts + part,
                    sum_of_lanes(select(in_use, sums[t], P::zero())));
@@ -116,13 +139,13 @@ class CpuRounds : public Rounds {
   }
 
   int send(int round) override {
-    const Bytecode code = round == 0 ? program_.as_given : program_.once_bound;
+    const u32* code = program_.code + (round == 0 ? 0 : program_.layout[0]);
+    const FieldId field = program_.field;
     const i64 parts = parts_of(round), pairs = i64(1) << p_->pair_bits(round);
-    parallel_rows(device_, p_->rows, parts,
-                  4 * pairs / parts * code.segments * code.instructions * p_->points,
+    parallel_rows(device_, p_->rows, parts, pairs / parts * program_.layout[0] * p_->points,
                   [=, p = p_](i64 row, i64 begin, i64 end) {
                     for (i64 part = begin; part < end; ++part)
-                      sum_part<Packed<E>>(*p, code, round, row, part, parts);
+                      sum_part<Packed<E>>(*p, field, code, round, row, part, parts);
                   });
     parallel_for(device_, p_->rows, 1024, [=, p = p_, set = set_](i64 begin, i64 end) {
       for (i64 row = begin; row < end; ++row) finish_round<E>(*p, set, round, row, parts);
@@ -141,11 +164,10 @@ class CpuRounds : public Rounds {
  private:
   i64 parts_of(int round) const {
     constexpr int kMostBits = 8;
-    const Bytecode& code = program_.as_given;
     const int bits = p_->pair_bits(round);
-    const int work_bits = bits + ceil_log2(i64(code.segments) * code.instructions * p_->points);
-    return i64(1) << greater(lesser(lesser(work_bits - 14, bits - ceil_log2(kLanes)), kMostBits),
-                             0);
+    const int work_bits = bits + ceil_log2(program_.layout[0] / 4 * p_->points);
+    return i64(1) << greater(
+               lesser(lesser(work_bits - 14, bits - ceil_log2(kBlockRows)), kMostBits), 0);
   }
 
   Device& device_;

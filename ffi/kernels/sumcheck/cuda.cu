@@ -1,14 +1,10 @@
-// The rounds of a sumcheck, by the program's generated kernel or else by an interpreter.
-#include "kernels/programs/interpreter.cuh"
+// The rounds of a sumcheck, by a program's generated kernel.
+#include "kernels/programs/launch.cuh"
 #include "kernels/sumcheck/transcript.cuh"
 #include "kernels/sumcheck/work.h"
 
 namespace jf {
 namespace {
-
-__device__ __forceinline__ void prefetch(const void* address) {
-  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
-}
 
 // Makes the weights, and clears the counts of arrivals. It waits only to keep the kernels' order.
 template <class E>
@@ -29,75 +25,14 @@ __device__ __forceinline__ Pair<T> load_pair(const BoundColumns& columns, i64 in
   return {entry(2 * pair), entry(2 * pair + 1)};
 }
 
-template <class E, bool InShared>
-struct LineMachine : Slots<E, InShared> {
-  static constexpr bool kElementwise = false;
-  BoundColumns columns;
-  int t;
-  typename E::Base t_in_field;
-  i64 pair;
-
-  // Too few warps fit to hide any latency, so each lane fetches what one coming instruction needs.
-  __device__ __forceinline__ void look_ahead(const Instruction* next, int left) const {
-    const int own = kWarp + threadIdx.x % kWarp;
-    if (own + kWarp < left) prefetch(next + own + kWarp);
-    if (own >= left) return;
-    const Instruction coming = next[own];
-    if (coming.operation != Instruction::kColumn && coming.operation != Instruction::kBaseColumn) {
-      if ((coming.a | coming.b) % 2)
-        prefetch(this->scalars + (coming.a % 2 ? coming.a : coming.b) / 2);
-      return;
-    }
-    const BoundColumns::Column column = columns[coming.a];
-    const i64 first = 2 * (pair - pair % kWarp);
-    JF_UNROLL
-    for (int w = 0; w < E::kWords; ++w) {
-      for (int i = 0; i < 2 * kWarp && first + i < columns.length && column.planes.plane[w];
-           i += 16) {
-        prefetch(column.planes.plane[w] + column.start + first + i);
-      }
-    }
-  }
-
-  template <class T>
-  __device__ __forceinline__ T column(u32 index) const {
-    const auto [a, b] = load_pair<T>(columns, index, pair);
-    return on_line(a, b, t, t_in_field);
-  }
-};
-
-// Warp t of a block evaluates 32 pairs at the point t, so the warps share their loads.
-template <class E, bool InShared>
-__global__ void __launch_bounds__(kMaxPoints* kWarp)
-    interpret_round(const __grid_constant__ Sumcheck p, Bytecode code, uint4* scratch, int round,
-                    int parts) {
-  const i64 row = blockIdx.x / parts;
-  const int part = blockIdx.x % parts, t = threadIdx.x / kWarp;
-  LineMachine<E, InShared> machine{
-      Slots<E, InShared>(scratch, code.slots, p.scalars.of_row<E>(row)),
-      BoundColumns(p, row, round), t, E::Base::integer(t)};
-  E sum = E::zero();
-  for (i64 pair = part / code.segments * kWarp + threadIdx.x % kWarp;
-       (pair - pair % kWarp) >> p.pair_bits(round) == 0; pair += parts / code.segments * kWarp) {
-    machine.pair = pair;
-    E value = interpret<E>(code, part % code.segments, machine);
-    if (pair >> p.pair_bits(round)) break;  // it ran only to help its warp prefetch
-    if (p.has_eq()) {
-      value = value * p.weights.get<E>(p.place_weights(row, round) + pair % kChunk) *
-              p.weights.get<E>(p.chunk_weights(row, round) + pair / kChunk);
-    }
-    sum = sum + value;
-  }
-  sum = team_sum(sum, kWarp);
-  if (threadIdx.x % kWarp == 0) p.partials.set(row * p.partials.length + t * parts + part, sum);
-}
-
 template <class E, class Set>
 __global__ void __launch_bounds__(kBlock)
     finish(const __grid_constant__ Sumcheck p, int round, int parts) {
   __shared__ E sums[kMaxPoints];
   __shared__ Transcript<E, Set> transcript;
   transcript.read_constants();
+  await_earlier_kernel();
+  let_next_kernel_start();
   transcript.open(p, blockIdx.x, round);
   add_partials(p, blockIdx.x, p.points, parts, sums);
   if (threadIdx.x < kWarp) transcript.finish_round(p, blockIdx.x, round, sums);
@@ -106,6 +41,8 @@ __global__ void __launch_bounds__(kBlock)
 template <class E>
 __global__ void __launch_bounds__(kBlock)
     bind_columns(const __grid_constant__ Sumcheck p, int round, int first, Divisor count) {
+  await_earlier_kernel();
+  let_next_kernel_start();
   const auto [row, in_group] = count.split(thread_index() >> p.pair_bits(round));
   if (row >= p.rows) return;
   const i64 index = first + in_group;
@@ -120,17 +57,16 @@ __global__ void __launch_bounds__(kBlock)
                                           : bind(load_pair<typename E::Base>(from, index, pair));
 }
 
+// A wide program's kernel only sums a round.
 template <class E>
-class InterpretedRounds : public Rounds {
+class WideRounds : public Rounds {
  public:
-  InterpretedRounds(Device& device, const Program& program, const Sumcheck& p, i64 set)
-      : device_(device),
-        program_(program),
-        p_(p),
-        plan_(device, p.points * kWarp, greater(program.as_given.slots, program.once_bound.slots),
-              [&](i64 most) { return p.rows * parts_of(0, most); }) {
-    p_.partials =
-        device.allocate_rows(program.field, p.rows, p.points * parts_of(0, kMostInterpreterBlocks));
+  WideRounds(Device& device, const Program& program, const Sumcheck& p, i64 set)
+      : device_(device), program_(program), p_(p) {
+    i64 most_parts = 0;
+    for (int round = 0; round < p.rounds; ++round)
+      most_parts = greater(most_parts, parts_of(round));
+    p_.partials = device.allocate_rows(program.field, p.rows, p.points * most_parts);
     allocate_bound(device, program.field, p_, 1);
     with_set(set, [&]<class Set>(Set) {
       if constexpr (std::is_same_v<typename Set::Prime, typename E::Prime>)
@@ -139,39 +75,47 @@ class InterpretedRounds : public Rounds {
   }
 
   int send(int round) override {
-    const Bytecode code = round == 0 ? program_.as_given : program_.once_bound;
-    const int parts = parts_of(round, plan_.most_blocks());
-    launch(device_, plan_.scratch ? interpret_round<E, false> : interpret_round<E, true>,
-           plan_.grid(p_.rows * parts, code.slots), p_, code, plan_.scratch, round, parts);
-    launch(device_, finish_, {p_.rows}, p_, round, parts);
+    const int parts = parts_of(round);
+    launch_generated(device_, program_, {p_.rows * parts}, p_, loops(round), round, parts);
+    launch(device_, finish_, Grid{p_.rows}.starting_early(), p_, round, parts);
     return round + 1;
   }
 
   void bind(int round, int first, int count) override {
-    launch(device_, bind_columns<E>, grid_of(p_.rows * count << p_.pair_bits(round)), p_, round,
-           first, Divisor(count));
+    const Grid grid = grid_of(p_.rows * count << p_.pair_bits(round));
+    launch(device_, bind_columns<E>, grid.starting_early(), p_, round, first, Divisor(count));
   }
 
  private:
-  i64 parts_of(int round, i64 most_blocks) const {
-    const i64 segments = program_.as_given.segments;
-    return segments * lesser(ceil_div(i64(1) << p_.pair_bits(round), kWarp),
-                             ceil_div(most_blocks, p_.rows * segments));
+  static constexpr i64 kWarps = kBlock / kWarp, kMostBlocks = 2048;
+
+  i64 tiles(int round) const { return ceil_div(i64(1) << p_.pair_bits(round), kWarp); }
+
+  Loops loops(int round) const {
+    const i64 bytes =
+        p_.columns.count * kWarp * (round == 0 ? sizeof(typename E::Base) : sizeof(E));
+    return loops_of(program_, p_.rows * tiles(round), bytes, kMostBlocks * kWarps);
+  }
+
+  // Blocks of a row: a power of two, which holds whole teams.
+  i64 parts_of(int round) const {
+    const i64 team = loops(round).team, most = i64(1) << ceil_log2(kMostBlocks / p_.rows);
+    return greater(lesser(ceil_div(tiles(round) * team, kWarps), most), ceil_div(team, kWarps));
   }
 
   Device& device_;
   const Program& program_;
   Sumcheck p_;
-  SlotPlan<E> plan_;
   void (*finish_)(Sumcheck, int, int) = finish<E, NoSet>;
 };
 
 // A block alone is quicker than another launch for up to two chunks.
 bool fits_one_block(const Sumcheck& p, int round) { return p.chunk_bits(round) <= 1; }
 
-class GeneratedRounds : public Rounds {
+// A small program's kernel also binds and hashes.
+class SmallRounds : public Rounds {
  public:
-  GeneratedRounds(Device& device, const Program& program, const Sumcheck& p, u32* arrivals)
+  SmallRounds(Device& device, const Program& program, const Sumcheck& p, u32* arrivals)
       : device_(device), program_(program), p_(p), arrivals_(arrivals) {
     const i64 parts = lesser(i64(1) << p.chunk_bits(0), ceil_div(kMostBlocks, p.rows));
     p_.partials = device.allocate_rows(program.field, p.rows,
@@ -210,17 +154,17 @@ class GeneratedRounds : public Rounds {
 std::unique_ptr<Rounds> start_rounds(Device& device, const Program& program, const Sumcheck& p,
                                      i64 set) {
   u32* arrivals = device.allocate<u32>(p.rows * p.rounds);
+  const bool is_small = program.layout.empty();
   std::unique_ptr<Rounds> rounds;
   with_extension(program.field, [&]<class E>(E) {
     const Divisor entries(greater(p.weights.length, p.rounds));
-    if (p.has_eq() || (program.generated && !fits_one_block(p, 0))) {
+    if (p.has_eq() || (is_small && !fits_one_block(p, 0))) {
       launch(device, prepare<E>, grid_of(p.rows * entries.value).starting_early(), p, arrivals,
              entries);
     }
-    if (!program.generated)
-      rounds = std::make_unique<InterpretedRounds<E>>(device, program, p, set);
+    if (!is_small) rounds = std::make_unique<WideRounds<E>>(device, program, p, set);
   });
-  if (program.generated) rounds = std::make_unique<GeneratedRounds>(device, program, p, arrivals);
+  if (is_small) rounds = std::make_unique<SmallRounds>(device, program, p, arrivals);
   return rounds;
 }
 

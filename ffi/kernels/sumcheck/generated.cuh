@@ -282,7 +282,7 @@ class Prover {
         };
 #pragma unroll(P::kUnrolls ? P::kPoints : 1)
         for (int t = 0; t < P::kPoints; ++t) {
-          P::evaluate(value, shared.tables.base, shared.tables.extension,
+          P::evaluate(value, shared.tables.scalars,
                       [&](int, const auto& x) { totals[t].add(embed<Term>(x), weight[k]); });
           for_each_index<P::kColumns>([&](auto c) {
             const auto a = value(c), b = step(c);
@@ -324,7 +324,7 @@ class Prover {
           return along(along(at(0), at(2), k / P::kPoints), along(at(1), at(3), k / P::kPoints),
                        k % P::kPoints);
         };
-        P::evaluate(value, shared.tables.base, shared.tables.extension,
+        P::evaluate(value, shared.tables.scalars,
                     [&](int, const auto& x) { totals[k].add(embed<Term>(x), weight); });
       }
     }

@@ -42,7 +42,7 @@ struct Sumcheck {
   JF_INLINE int early_columns() const { return (columns.count + 1) / 2; }
   JF_INLINE i64 bound_start(i64 row, int bindings) const {
     const i64 before = bindings == 1 ? early_columns() : bindings % 2 * columns.count;
-    return row * bound.length + (before << variables >> 2);
+    return row * bound.length + ceil_div(before << variables >> 2, 2) * 2;  // pairs stay aligned
   }
 
   template <class E>
@@ -56,6 +56,12 @@ struct Sumcheck {
   }
   JF_INLINE i64 chunk_weights(i64 row, int round) const {
     return place_weights(row, rounds) + (i64(1) << chunk_bits(round));
+  }
+
+  template <class E>
+  JF_INLINE E weight_of(i64 row, int round, i64 pair) const {
+    return weights.get<E>(place_weights(row, round) + pair % kChunk) *
+           weights.get<E>(chunk_weights(row, round) + pair / kChunk);
   }
 
   template <class E>
@@ -114,10 +120,29 @@ struct Sumcheck {
   }
 };
 
-// a + t * (b - a) for a small t, which is also given as an element.
-template <class T>
-JF_INLINE T on_line(const T& a, const T& b, int t, const typename T::Base& t_in_field) {
-  return t == 0 ? a : t == 1 ? b : t == 2 ? b + (b - a) : a + (b - a) * t_in_field;
-}
+// A column of the tables after some bindings.
+struct BoundColumns {
+  const Planes* given;  // null between the first binding and the last
+  Planes bound;
+  i64 length;
+
+  JF_INLINE BoundColumns(const Sumcheck& p, i64 row, int bindings)
+      : given(bindings == 0             ? p.columns.of_row(row)
+              : bindings == p.variables ? p.evaluations.of_row(row)
+                                        : nullptr),
+        bound(p.bound),
+        length(bindings == 0 ? p.columns.length : i64(1) << (p.variables - bindings)) {
+    if (given) return;
+    for (u32*& plane : bound.plane) plane += p.bound_start(row, bindings);
+  }
+
+  struct Column {
+    Planes planes;
+    i64 start;
+  };
+  JF_INLINE Column operator[](i64 index) const {
+    return given ? Column{given[index], 0} : Column{bound, index * length};
+  }
+};
 
 }  // namespace jf

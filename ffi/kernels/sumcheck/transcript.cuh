@@ -1,4 +1,4 @@
-// The end of a sumcheck round on a GPU, for generated kernels and the interpreter alike.
+// The end of a sumcheck round on a GPU, for small and wide programs alike.
 #pragma once
 
 #include "kernels/poseidon2/warp_state.cuh"

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxfield.arrays.array import FieldArray, Values
+from jaxfield.arrays.array import FieldArray, Values, attached
 from jaxfield.arrays.elementwise import kernels, reference
 from jaxfield.arrays.elementwise.reference import Windows
 from jaxfield.arrays.field import Field
@@ -28,8 +28,10 @@ from jaxfield.arrays.overrides import overridable
 from jaxfield.arrays.shapes import where
 from jaxfield.arrays.views import View
 from jaxfield.fields.conversions import to_limbs
+from jaxfield.fields.description import common_field
 from jaxfield.fields.elements import Elements
 from jaxfield.runtime.operation import Implementation, Operation
+from jaxfield.runtime.sizes import as_shape
 
 __all__ = [
     "add",
@@ -60,7 +62,7 @@ def _unwrap(x: Operand, y: Operand) -> tuple[Any, Any, Windows]:
     if not isinstance(x, View) and not isinstance(y, View):
         return stack_if_elements(x), stack_if_elements(y), (None, None)
     (x, first), (y, second) = (
-        (v.array, v.window) if isinstance(v, View) else (stack_if_elements(v), None) for v in (x, y)
+        (v.array, v.checked_window()) if isinstance(v, View) else (stack_if_elements(v), None) for v in (x, y)
     )
     return x, y, (first, second)
 
@@ -70,11 +72,29 @@ def _check_shapes(x: Operand, y: Operand, windows: Windows) -> None:
     require_broadcast(a, b)
 
 
+def at_once(name: str, x: FieldArray, y: FieldArray) -> FieldArray:
+    return kernels.binary(x, y, name=name, windows=(None, None))
+
+
+def _may_wait(name: str, x: object, y: object, implementation: Implementation) -> bool:
+    """Whether the compiler may gather the operation with its neighbours."""
+    return (
+        isinstance(x, FieldArray)
+        and isinstance(y, FieldArray)
+        and (x._is_traced or y._is_traced)
+        and name in ("add", "subtract", "multiply")
+        and implementation is None
+    )
+
+
 def _binary(name: str, x: Operand, y: Operand, implementation: Implementation) -> Any:
     if type(x) is type(y) is FieldArray and x.field is y.field and x.shape == y.shape:
-        if name in reference.ORDERED:
-            require_ordered(x)
-        return kernels.binary(x, y, name=name, windows=(None, None), implementation=implementation)
+        if name not in reference.ORDERED and not (
+            x._is_traced or y._is_traced
+        ):  # the usual eager call
+            return kernels.binary(
+                x, y, name=name, windows=(None, None), implementation=implementation
+            )
     x, y, windows = _unwrap(x, y)
     if isinstance(x, FieldArray) or isinstance(y, FieldArray):
         given, (x, y) = (x, y), field_operands(x, y)
@@ -86,6 +106,9 @@ def _binary(name: str, x: Operand, y: Operand, implementation: Implementation) -
         if name == "power" and type(y) is int and implementation != "ffi":
             return jnp.power(reference.read(x, windows[0]), y)
     _check_shapes(x, y, windows)
+    if windows == (None, None) and _may_wait(name, x, y, implementation):
+        field, shape = common_field(x.field, y.field), np.broadcast_shapes(x.shape, y.shape)
+        return attached["defer"](name, x, y, field, as_shape(shape))
     return kernels.binary(x, y, name=name, windows=windows, implementation=implementation)
 
 
@@ -126,7 +149,8 @@ def negative(x: FieldArray) -> FieldArray:
     >>> jf.negative(jf.KoalaBear(-3))
     KoalaBear(3)
     """
-    return _negative(*field_operands(x))
+    [x] = field_operands(x)
+    return 0 - x if x._is_traced else _negative(x)
 
 
 @overridable(1)
@@ -180,6 +204,9 @@ def power(x: Operand, y: Operand, *, implementation: Implementation = None) -> A
     if exponents.ndim or windows[1]:
         words, bits = _reduced_magnitudes(exponents, base.field.order - 1)
     elif (magnitude := abs(int(exponents))) <= _LARGEST_UNROLLED_EXPONENT:
+        if magnitude > 1 and "_link" in vars(base) and not windows[0] and not implementation:
+            root = power(base, magnitude // 2) if magnitude > 3 else base  # it joins the chain
+            return root * root * base if magnitude % 2 else root * root
         return kernels.small_power(base, exponent=magnitude, window=windows[0], **options)
     else:
         words, bits = _reduced_magnitude(magnitude, base.field)

@@ -63,6 +63,9 @@ class Index:
         return tuple(kinds[kind](value) for kind, value in self.parts)
 
 
+_WHOLE = Index()
+
+
 def checked_index(index: Subscript, x: FieldArray) -> Index:
     parts = [_as_part(part) for part in (index if isinstance(index, tuple) else (index,))]
     spans, shape, plane = [_axes_taken(part) for part in parts], x.shape, x.planes[0]
@@ -150,9 +153,11 @@ class Updates:
     """What `x.at` and `x.at[index]` give."""
 
     array: FieldArray
-    index: Index = Index()
+    index: Index = _WHOLE
 
     def __getitem__(self, index: Subscript) -> Updates:
+        if self.index is not _WHOLE:
+            raise TypeError("x.at takes one index. For x.at[i][j], write x.at[i, j].")
         return Updates(self.array, checked_index(index, self.array))
 
     def get(self) -> FieldArray:

@@ -106,6 +106,7 @@ def matmul(x: Values, y: Values, *, implementation: Implementation = None) -> Fi
     return _contract(x, y, (-1, inner), implementation)
 
 
+@overridable(1)
 def powers(x: FieldArray, n: int, *, implementation: Implementation = None) -> FieldArray:
     """1, x, ..., x^(n - 1) on a new last axis.
 

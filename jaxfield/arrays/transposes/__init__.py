@@ -10,10 +10,12 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from jaxfield.arrays.array import FieldArray, Values
 from jaxfield.arrays.integers import plain_array
 from jaxfield.arrays.operands import stack_if_elements
+from jaxfield.arrays.overrides import overridable
 from jaxfield.arrays.transposes import kernels
 from jaxfield.runtime.operation import Implementation
 
 
+@overridable(1)
 def transpose(
     x: Values, axes: Sequence[int] | None = None, *, implementation: Implementation = None
 ) -> Any:
@@ -32,6 +34,7 @@ def transpose(
     return kernels.transpose(x, axes=order, implementation=implementation)
 
 
+@overridable(1)
 def swapaxes(x: Values, axis1: int, axis2: int, *, implementation: Implementation = None) -> Any:
     """Exchanges two axes. A matrix of 8-word digests is transposed by `swapaxes(x, -3, -2)`.
 

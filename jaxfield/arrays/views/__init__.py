@@ -43,22 +43,23 @@ class View:
         steps = tuple(integer("a stride", s) for s in np.array(strides, object, ndmin=1))
         if len(steps) != len(shape):
             raise ValueError(f"shape {shape} needs {len(shape)} strides, got {strides}")
-        reaches = [(length - 1) * stride for length, stride in zip(shape, steps, strict=True)]
+        self.__dict__.update(array=array, shape=shape, strides=steps, offset=offset)
+        self.checked_window()
+
+    def checked_window(self) -> Window:
+        """The view without its array, which `jax.vmap` or `jax.tree.map` may have made smaller."""
+        shape, strides, offset, size = self.shape, self.strides, self.offset, np.size(self.array)
+        reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
         first, last = (offset + sum(side(r, 0) for r in reaches) for side in (min, max))
-        if math.prod(shape) and not 0 <= first <= last < array.size:
+        if math.prod(shape) and not 0 <= first <= last < size:
             raise ValueError(
                 f"a view of shape {shape}, strides {strides} and offset {offset} reaches elements "
-                f"{first} to {last}, but the array has {array.size}"
+                f"{first} to {last}, but the array has {size}"
             )
-        self.__dict__.update(array=array, shape=shape, strides=steps, offset=offset)
-
-    @property
-    def window(self) -> Window:
-        """The view without its array."""
-        return Window(self.shape, self.strides, self.offset)
+        return Window(shape, strides, offset)
 
     def tree_flatten(self) -> tuple[tuple[Any], Window]:
-        return (self.array,), self.window
+        return (self.array,), Window(self.shape, self.strides, self.offset)
 
     @classmethod
     def tree_unflatten(cls, window: Window, children: tuple[Any]) -> View:

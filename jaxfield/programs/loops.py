@@ -1,0 +1,163 @@
+"""Finds the repeated shapes in a program, so that a kernel runs each as a loop over a table.
+
+Outputs that share costly nodes form a unit. Cheap nodes are computed again by each unit that reads
+them. Units that differ only in their columns, scalars and constants have one shape.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from jaxfield.programs.sums import Form
+
+LISTED = -1  # in place of a table that has one column, whose address is read from a list
+
+# Nodes up to this size may be repeated. 0 repeats only leaves.
+_REPEATED_SIZES = (16, 256, 0)
+_GOOD_CODE, _GOOD_UNIT = 6000, 1500  # costs at which no other size is tried
+
+
+class Output(NamedTuple):
+    """A node, and the column that it is stored in or the scalar that it is weighted with."""
+
+    node: int
+    target: int
+    in_extension: bool  # of that column or scalar
+
+
+class Part(NamedTuple):
+    """A node of a shape, or with the kind "output" what is done with one.
+
+    `data` is a column's table, the `b` of "bits", or a sum's coefficients. The numbers that differ
+    between units are left out: each leaf's index, each output's target and each None in `data`.
+    """
+
+    kind: str
+    operands: tuple[int, ...]
+    data: tuple[int | None, ...]
+    in_extension: bool
+    degree: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Loop:
+    parts: tuple[Part, ...]
+    units: list[list[int]]  # the numbers that `parts` leave out, in their order
+
+    @functools.cached_property
+    def cost(self) -> int:
+        return sum(cost_of(part, self.parts) for part in self.parts)
+
+
+def cost_of(part: Part, parts: Sequence[Part], once_bound: bool = False) -> int:
+    """About the instructions of a GPU, for one word in the prime field and four in the extension."""
+
+    def size(x: Part) -> int:
+        return 4 if x.in_extension or (once_bound and x.degree) else 1
+
+    sizes = [size(parts[x]) for x in part.operands]
+    match part.kind:
+        case "sum":
+            return 2 * sum(sizes) + 3 * size(part) * (None in part.data[:-1])
+        case "multiply" | "dot":
+            products = sum(a * b for a, b in zip(sizes[::2], sizes[1::2], strict=True))
+            return 2 * products + 4 * size(part)
+        case "output":
+            return 2 * sizes[0] * size(part) + 2
+        case "invert":
+            return 200 * size(part)
+    return 3 * size(part)
+
+
+def work(loops: Sequence[Loop]) -> int:
+    return sum(loop.cost * len(loop.units) for loop in loops)
+
+
+def score(loops: Sequence[Loop]) -> int:
+    """Code takes time to compile and to fetch, and the longest unit bounds a short table's time."""
+    return work(loops) + 2 * sum(x.cost for x in loops) + max(x.cost for x in loops)
+
+
+def find_loops(form: Form, outputs: Sequence[Output]) -> list[Loop]:
+    order = form.in_order(output.node for output in outputs)
+    candidates = []
+    for size in _REPEATED_SIZES:
+        if loops := _as_loops(
+            form, _units(form, order, outputs, size), 8 * len(order) if size else None
+        ):
+            candidates.append(loops)
+            if sum(x.cost for x in loops) < _GOOD_CODE and max(x.cost for x in loops) < _GOOD_UNIT:
+                if work(loops) < 20 * len(order):
+                    break
+    return min(candidates, key=score)
+
+
+def _units(
+    form: Form, order: Sequence[int], outputs: Sequence[Output], repeated_size: int
+) -> list[list[Output]]:
+    sizes: dict[int, int] = {}
+    leaders: dict[int, int] = {}  # of the nodes that are too large to repeat
+
+    def leader(number: int) -> int:
+        while leaders[number] != number:
+            leaders[number] = leaders[leaders[number]]
+            number = leaders[number]
+        return number
+
+    for number in order:
+        operands = form.nodes[number].operands
+        sizes[number] = min(len(operands) + sum(sizes[x] for x in operands), repeated_size + 1)
+        if sizes[number] > repeated_size:
+            leaders[number] = number
+            for x in operands:
+                if x in leaders:
+                    leaders[leader(x)] = number
+    units: dict[int, list[Output]] = {}
+    for place, output in enumerate(outputs):
+        units.setdefault(leader(output.node) if output.node in leaders else ~place, []).append(
+            output
+        )
+    return [*units.values()]
+
+
+def _as_loops(form: Form, units: Sequence[Sequence[Output]], most_parts: int | None) -> list[Loop]:
+    """Nothing, if the units repeat so much that they have more than `most_parts` nodes."""
+    program, p = form.program, form.p
+    small = {1: 1, 2: 2, p - 2: -2, p - 1: -1}  # coefficients that need no product
+    shapes: dict[tuple, list[list[int]]] = {}
+    total = 0
+    for unit in units:
+        ends: dict[int, list[Output]] = {}
+        for output in unit:
+            ends.setdefault(output.node, []).append(output)
+        parts: list[tuple] = []
+        numbers: list[int] = []
+        places: dict[int, int] = {}
+        for number in form.in_order(ends):
+            kind, operands, data = form.nodes[number]
+            kept: tuple[int | None, ...] = data
+            if kind == "sum":
+                kept = (*map(small.get, data[:-1]), data[-1] and None)
+                numbers += [c for c, known in zip(data, kept, strict=True) if known is None]
+            elif kind == "column":
+                table = program.table_of[data[0]]
+                is_listed = program.tables[table][::2] == (1, 0)
+                kept = (LISTED if is_listed else table,)
+                numbers += data
+            elif kind == "scalar":
+                kept = ()
+                numbers += data
+            places[number], degree = len(parts), form.degrees[number]
+            local = tuple(places[x] for x in operands)
+            parts.append((kind, local, kept, form.in_extension[number], degree))
+            for output in ends.get(number, ()):
+                parts.append(("output", (places[number],), (), output.in_extension, degree))
+                numbers.append(output.target)
+        shapes.setdefault(tuple(parts), []).append(numbers)
+        total += len(places)
+        if most_parts and total > most_parts + 1000:
+            return []
+    return [Loop(tuple(Part(*part) for part in parts), units) for parts, units in shapes.items()]
