@@ -17,7 +17,6 @@ from benchmarks import timing, topics
 from benchmarks.case import Case, size, words
 
 PYTHON_BOUND = 100  # microseconds; a queue of quicker calls may be measuring their dispatch
-H100_MULTIPLICATIONS_PER_US = 8.3e6  # 32 x 32 -> 64 multiply-adds
 
 # heading, key, format
 COLUMNS = [
@@ -80,7 +79,11 @@ def measure(case: Case, copy_rate: float, with_reference: bool) -> dict[str, Any
     ours = jax.jit(lambda *inputs: case.function(*inputs))
     row: dict[str, Any] = {"name": case.name, **timing.compilation(ours, inputs)}
     output = ours(*inputs)
-    if with_reference:
+    if with_reference and not case.has_quick_reference:
+        on_cpu = functools.partial(jax.device_put, device=jax.devices("cpu")[0])
+        if not agree(on_cpu(output), ours(*on_cpu(inputs))):
+            raise AssertionError(f"{case.name} differs from the CPU's result")
+    elif with_reference:
         reference = jax.jit(functools.partial(case.function, implementation="reference"))
         if not agree(output, reference(*inputs)):
             raise AssertionError(f"{case.name} differs from the reference")
@@ -92,12 +95,10 @@ def measure(case: Case, copy_rate: float, with_reference: bool) -> dict[str, Any
     us = row["us"]
     row["share_of_copy"] = (read + written) / us / copy_rate
     row["temporary_share"] = row["temporary_bytes"] / max(read, written)
-    if with_reference:
+    if "reference_us" in row:
         row["vs_reference"] = row["reference_us"] / us
     if "H100" in jax.devices()[0].device_kind:
         row["target_us"] = case.target
-        if case.multiplications:
-            row["share_of_multiplier"] = case.multiplications() / us / H100_MULTIPLICATIONS_PER_US
         if case.peer:
             row |= {"recorded_peer": case.peer, "vs_recorded_peer": case.peer[1] / us}
     for name, prepare in case.live_peers.items():
@@ -113,8 +114,6 @@ def table_line(row: dict[str, Any]) -> str:
     notes = [f"{ratio:.1f}x {name}" for name, ratio in row.get("vs_live_peers", {}).items()]
     if "queued_us" in row:
         notes.append(f"device time; {row['queued_us']:.0f} µs in a queue")
-    if "share_of_multiplier" in row:
-        notes.append(f"{row['share_of_multiplier']:.0%} of the multiply rate")
     notes += ["MISS"] * (row["us"] > (row.get("target_us") or row["us"]))
     return f"| {row['name']} | {' | '.join(cells)} | {', '.join(notes)} |"
 

@@ -33,7 +33,7 @@ class Case:
     live_peers: dict[str, Callable[..., Callable[[], Any]]] = dataclasses.field(
         default_factory=dict
     )
-    multiplications: Callable[[], int] | None = None  # 32-bit ones, in one call
+    has_quick_reference: bool = True  # or else the CPU's kernels check a GPU's result
 
 
 _seeds = np.random.default_rng(0)

@@ -135,6 +135,11 @@ ENTRIES = {
     "multiplicities": Entry(
         lambda x, table, **how: jf.multiplicities(table, x, **how), (KEYS, ("u", 4))
     ),
+    "bits": Entry(reference_only(partial(jf.bits, count=3, width=7)), (PRIME_TABLE,)),
+    "map_rows": Entry(
+        lambda a, b, **how: jf.map_rows(lambda a, b: constraint(a, b) * a[0], [a, b], **how),
+        (("A", 3, "n"), ROW),
+    ),
     "fuse": Entry(lambda a, b, **how: jf.fuse(constraint, **how)(a, b), (TABLE, ROW)),
     **{
         f"mle.{name}": Entry(getattr(mle, name), (TABLE, POINT))

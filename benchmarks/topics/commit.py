@@ -42,22 +42,20 @@ def galois_ntt(x: jf.FieldArray) -> Callable[[], Any]:
 GALOIS = {"galois": galois_ntt} if jax.default_backend() == "cpu" else {}
 
 CASES = [
-    Case("ntt_64x20", to_reversed, of(BabyBear, 64, N), 520, ("sppark", 1541)),
-    Case("ntt_64x20_natural", poly.ntt, of(BabyBear, 64, N), 650, ("ICICLE", 1806)),
+    Case("ntt_64x20", to_reversed, of(BabyBear, 64, N), 380, ("sppark", 1541)),
+    Case("ntt_64x20_natural", poly.ntt, of(BabyBear, 64, N), 500, ("ICICLE", 1806)),
     Case("ntt_1x24", to_reversed, of(BabyBear, size(24)), 112, ("sppark", 225), GALOIS),
     Case("ntt_goldilocks_64x20", to_reversed, of(Goldilocks, 64, N), 857, ("boojum", 1715)),
     Case("ntt_goldilocks_1x24", to_reversed, of(Goldilocks, size(24)), 270, ("boojum", 542)),
+    Case("encode_x2", partial(to_reversed, log_blowup=1), of(KoalaBear, 64, N), 925, ("SP1", 5999)),
     Case(
-        "encode_x2", partial(to_reversed, log_blowup=1), of(KoalaBear, 64, N), 1100, ("SP1", 5999)
+        "encode_x4", partial(to_reversed, log_blowup=2), of(KoalaBear, 64, N), 1400, ("SP1", 7768)
     ),
+    Case("lde_x2", lde, of(KoalaBear, 64, N), 1100, ("SP1", 7066)),
     Case(
-        "encode_x4", partial(to_reversed, log_blowup=2), of(KoalaBear, 64, N), 2100, ("SP1", 7768)
+        "merkle_64x21", partial(nodes, SP1_KOALABEAR), of(KoalaBear, 64, 2 * N), 2990, ("SP1", 5983)
     ),
-    Case("lde_x2", lde, of(KoalaBear, 64, N), 1600, ("SP1", 7066)),
-    Case(
-        "merkle_64x21", partial(nodes, SP1_KOALABEAR), of(KoalaBear, 64, 2 * N), 3950, ("SP1", 5983)
-    ),
-    Case("commit_64x20", encode_and_commit, of(KoalaBear, 64, N), 5000, ("SP1", 11982)),
+    Case("commit_64x20", encode_and_commit, of(KoalaBear, 64, N), 3800, ("SP1", 11982)),
     Case("ntt_million_short", poly.ntt, of(BabyBear, N, 64)),
     Case("ntt_ext_medium", to_reversed, of(KoalaBear4, size(12), 4096)),
     Case("ntt_1x26_natural", poly.ntt, of(BabyBear, size(26))),

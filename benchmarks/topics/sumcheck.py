@@ -5,13 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 import jaxfield as jf
-from benchmarks.case import SHRINK_BITS, Case, elements, of, size
+from benchmarks.case import Case, elements, of, size
 from jaxfield import Goldilocks, Goldilocks2, sumcheck
 from jaxfield import KoalaBear as F
 from jaxfield import KoalaBear4 as EF
-from jaxfield.programs.linear_layer import linear_layer
-from jaxfield.programs.tracing import Tracer
-from workloads.constraints import poseidon2_constraint
 
 SP1, PLONKY3 = jf.poseidon2.SP1_KOALABEAR, jf.poseidon2.PLONKY3_GOLDILOCKS
 
@@ -41,40 +38,18 @@ def chain(z: Any, y: Any) -> Any:
     return z
 
 
-def wide(trace: jf.FieldArray, alpha: jf.FieldArray, z: jf.FieldArray, **how: Any) -> Any:
-    return prover(poseidon2_constraint(alpha))([trace], jf.Challenger(SP1), z, **how)
-
-
-def wide_multiplications() -> int:
-    """In the products that the prover runs, without reductions, binding and the weights."""
-    tracer = Tracer(F, elementwise=False)
-    states = tracer.columns(F.zeros(), (32, 16))
-    program = linear_layer(tracer.finish([poseidon2_constraint(EF(3))(states)])).weighted
-    columns = len(program.wide_columns)
-    # The first round has as many pairs as all others.
-    total = sum(program.word_products([bound] * columns) for bound in (False, True))
-    return total * (program.degree + 1) << WIDE_BITS - 1
-
-
 def fused(function: Callable[..., Any]) -> Callable[..., Any]:
     return lambda *inputs, **how: jf.fuse(function, **how)(*inputs)
 
 
 product, zerocheck = prover(operator.mul), prover(lambda a, b, c: a * b - c)
-WIDE_BITS = 18 - SHRINK_BITS
 
 CASES = [
-    Case("sumcheck_24", product, instance([F, EF], size(24)), 780, ("SP1", 1571)),
-    Case("sumcheck_10", product, instance([F, EF], 1024), 100, ("SP1", 300)),
-    Case("zerocheck_24", zerocheck, instance([F, F, F], size(24), True), 950),
+    Case("sumcheck_24", product, instance([F, EF], size(24)), 500, ("SP1", 1571)),
+    Case("sumcheck_10", product, instance([F, EF], 1024), 98, ("SP1", 300)),
+    Case("zerocheck_24", zerocheck, instance([F, F, F], size(24), True), 550),
     Case("round_4x22", one_round, of(EF, size(22), operands=4), 105),
-    Case("fuse_chain", fused(chain), of(EF, size(24), operands=2), 420),
-    Case(
-        "zerocheck_poseidon2",
-        wide,
-        lambda: (elements(F, 32, 16, 1 << WIDE_BITS), elements(EF), elements(EF, WIDE_BITS)),
-        multiplications=wide_multiplications,
-    ),
+    Case("fuse_chain", fused(chain), of(EF, size(24), operands=2), 404),
     Case("zerocheck_odd", zerocheck, instance([F, F, F], size(24) - 12345, True)),
     Case("sumcheck_goldilocks", product, instance([Goldilocks, Goldilocks2], size(24))),
     Case("sumcheck_quintic", product, instance([F, jf.KoalaBear5], size(24))),

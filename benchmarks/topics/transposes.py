@@ -14,19 +14,19 @@ def of_words(name: str, shape: tuple[int, ...], *recorded: object) -> Case:
 
 
 CASES = [
-    of_words("tall", (size(22), 100), 1220, ("SP1", 2862)),
-    of_words("wide", (100, size(22)), 1220),
-    of_words("square", (SIDE, SIDE), 200, ("SP1", 445)),
-    of_words("narrow", (size(24), 6), 300),
+    of_words("tall", (size(22), 100), 1194, ("SP1", 2862)),
+    of_words("wide", (100, size(22)), 1173),
+    of_words("square", (SIDE, SIDE), 195, ("SP1", 445)),
+    of_words("narrow", (size(24), 6), 293),
     Case(
         "transpose_ext",
         swap,
         lambda: (elements(jf.KoalaBear4, size(20), 100),),
-        1220,
+        1210,
         ("SP1", 2035),
     ),
-    of_words("digest", (SIDE // 2, SIDE // 2, 8), 400, ("SP1", 2522)),
-    of_words("digest_narrow", (size(20), 16, 8), 400),
+    of_words("digest", (SIDE // 2, SIDE // 2, 8), 386, ("SP1", 2522)),
+    of_words("digest_narrow", (size(20), 16, 8), 387),
     of_words("odd", (SIDE + 1, SIDE - 3)),
     of_words("odd_narrow", (3, size(25) + 1)),
     of_words("odd_elements", (SIDE // 2 + 5, SIDE // 2, 3)),

@@ -46,7 +46,9 @@ ConstraintError.__module__ = "jaxfield"
 
 
 @functools.partial(jax.jit, static_argnums=(0, 2))
-def first_broken_row(air: Definition, witness: Witness, implementation: Implementation) -> jax.Array:
+def first_broken_row(
+    air: Definition, witness: Witness, implementation: Implementation
+) -> jax.Array:
     """Or the number of rows."""
     tracer, given = traced_rows(air, witness)
     graph, values = tracer.graph, air.on(given, air.constraints).nodes.tolist()

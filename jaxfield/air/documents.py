@@ -74,7 +74,11 @@ def _written_lookup(lookup: Lookup) -> dict[str, object]:
         "multiplicity": lookup.multiplicity,
         **({"bound": lookup.bound} if lookup.is_send or lookup.bound else {}),
         **({"local": True} if lookup.is_local else {}),
-        **({} if lookup.flag is None else {"exclusive": {"group": lookup.group, "flag": lookup.flag}}),
+        **(
+            {}
+            if lookup.flag is None
+            else {"exclusive": {"group": lookup.group, "flag": lookup.flag}}
+        ),
     }
 
 
@@ -143,7 +147,9 @@ def _read(given: Any) -> Definition:
     declared = {}
     for source in ("next", "fixed_next"):
         key, [width] = f"{source}_columns", layout.shapes[source]
-        columns = tuple(_below(f"each of {key}", x, width) for x in _list(key, document[key], width))
+        columns = tuple(
+            _below(f"each of {key}", x, width) for x in _list(key, document[key], width)
+        )
         _require(len(set(columns)) == len(columns), key, "without repeats", columns)
         declared[source] = columns
 

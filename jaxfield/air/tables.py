@@ -48,7 +48,9 @@ def checked_public(air: Definition, public: Values, field: Field) -> FieldArray:
     return x
 
 
-def checked_table(air: Definition, name: str, values: Values, width: int, field: Field | None) -> FieldArray:
+def checked_table(
+    air: Definition, name: str, values: Values, width: int, field: Field | None
+) -> FieldArray:
     x = in_prime_field(name, values, field or (prime_field(air.modulus) if air.modulus else None))
     if air.modulus not in (None, x.field.modulus):
         raise TypeError(f"{air.name!r} holds in {prime_field(air.modulus)}, not in {x.field}")  # type: ignore[arg-type]
@@ -82,7 +84,11 @@ def tiled(period: FieldArray, length: int) -> FieldArray:
 
 
 def sources(
-    air: Definition, tracer: Tracer, witness: Witness, others: Mapping[str, FieldArray], step: int = 1
+    air: Definition,
+    tracer: Tracer,
+    witness: Witness,
+    others: Mapping[str, FieldArray],
+    step: int = 1,
 ) -> dict[str, Symbol]:
     """`others` are the selectors and periodic columns. The next row is `step` entries on."""
     tables = {"row": witness.trace, "next": witness.trace, **others}

@@ -14,7 +14,6 @@ from jaxfield.arrays.integers import (
     Integers,
     index_array,
     indices_or_minus_one,
-    integer_array,
     one_outside,
 )
 from jaxfield.arrays.operands import require_canonical, stack_if_elements

@@ -107,7 +107,9 @@ def _reciprocal(f: Elements, length: int, kernels: bool) -> Elements:
 
 
 @composite(any_field=True)
-def divmod(a: Elements, b: Elements, *, kernels: bool) -> tuple[tuple[Elements, Elements], jax.Array]:
+def divmod(
+    a: Elements, b: Elements, *, kernels: bool
+) -> tuple[tuple[Elements, Elements], jax.Array]:
     """With their coefficients reversed, the quotient is the start of the power series a / b."""
     length, degree = max(a.shape[-1] - b.shape[-1] + 1, 0), b.shape[-1] - 1
     series = _reciprocal(b[..., ::-1], length, kernels) if length else b[..., :0]

@@ -68,7 +68,9 @@ class Parameters:
             if values.shape != shape:
                 raise ValueError(f"{name} must have shape {shape}, got {values.shape}")
             object.__setattr__(self, name, _frozen(np.array(values % p, object).tolist()))
-        flags = {name: bool(getattr(self, name)) for name in ("absorbs_length", "skips_empty_grind")}
+        flags = {
+            name: bool(getattr(self, name)) for name in ("absorbs_length", "skips_empty_grind")
+        }
         self.__dict__.update(flags, sbox_degree=degree)
 
     def __hash__(self) -> int:

@@ -25,8 +25,8 @@ def _is_array(x: object) -> bool:
 def fuse(fn: Callable[..., Any], *, implementation: Implementation = None) -> Callable[..., Any]:
     """`fn` as one kernel, with the same results.
 
-    `fn` may use `+ - * /`, integer powers, `jf.where` and the field arrays that it captures. It takes and
-    returns any pytrees; arguments that are no field arrays reach it as they are.
+    `fn` may use `+ - * /`, integer powers, `jf.where` and the field arrays that it captures. It
+    takes and returns any pytrees; arguments that are no field arrays reach it as they are.
 
     >>> inverse_of_sum = jf.fuse(lambda a, b: 6 / (a + b))
     >>> inverse_of_sum(jf.KoalaBear([1, 2, 5]), jf.KoalaBear(1))

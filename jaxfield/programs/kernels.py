@@ -115,7 +115,7 @@ def is_light(program: Program) -> bool:
 
 
 def _fused_is_faster_on(arrays: Tables, _: Tables, *, program: Program, **__: object) -> list[str]:
-    """XLA's wanted loop is better at a few operations: on a CPU for single words, and on a GPU for
+    """XLA's own loop is better at a few operations: on a CPU for single words, and on a GPU for
     short rows, or where the kernel would need an array broadcast in memory.
     """
     length = jnp.broadcast_shapes((1,), *(x.shape for x in arrays))[-1]

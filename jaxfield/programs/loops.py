@@ -53,7 +53,7 @@ class Loop:
 
 
 def cost_of(part: Part, parts: Sequence[Part], once_bound: bool = False) -> int:
-    """About the instructions of a GPU, for one word in the prime field and four in the extension."""
+    """About a GPU's instructions, for one word in the prime field and four in the extension."""
 
     def size(x: Part) -> int:
         return 4 if x.in_extension or (once_bound and x.degree) else 1
@@ -89,9 +89,9 @@ def find_loops(form: Form, outputs: Sequence[Output]) -> list[Loop]:
             form, _units(form, order, outputs, size), 8 * len(order) if size else None
         ):
             candidates.append(loops)
-            if sum(x.cost for x in loops) < _GOOD_CODE and max(x.cost for x in loops) < _GOOD_UNIT:
-                if work(loops) < 20 * len(order):
-                    break
+            costs = [loop.cost for loop in loops]
+            if sum(costs) < _GOOD_CODE and max(costs) < _GOOD_UNIT and work(loops) < 20 * len(order):
+                break
     return min(candidates, key=score)
 
 

@@ -41,7 +41,7 @@ _OPERATIONS: dict[str, Callable[[Elements, Elements, jax.Array], Elements]] = {
 def evaluate(
     tables: Sequence[Elements], captured: Sequence[Elements], *, program: Program
 ) -> list[Elements]:
-    """Each result as `[..., columns, entries]`, from tables of that form. Leading axes broadcast."""
+    """Each result as `[..., columns, entries]`, from such tables. Leading axes broadcast."""
     shape = jnp.broadcast_shapes(*(table.shape[:-2] + table.shape[-1:] for table in tables))
     tables = [
         x._map(functools.partial(jnp.roll, shift=-table.shift, axis=-1)) if table.shift else x

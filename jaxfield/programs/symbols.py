@@ -289,10 +289,9 @@ class Condition(Traced):
 
 def _where(recorder: Recorder, condition: Any, x: object, y: object) -> Symbol:
     a, b = recorder.symbol(x), recorder.symbol(y)
-    if first_traced(condition) is None and not isinstance(condition, FieldArray):
-        if not isinstance(a, WholeArray) and not isinstance(b, WholeArray):
-            mask = host_array(condition).astype(bool)
-            return Symbol(recorder, np.where(mask, a.nodes, b.nodes))
+    is_mask = first_traced(condition) is None and not isinstance(condition, FieldArray)
+    if is_mask and not isinstance(a, WholeArray) and not isinstance(b, WholeArray):
+        return Symbol(recorder, np.where(host_array(condition).astype(bool), a.nodes, b.nodes))
     if not isinstance(condition, Condition):
         condition = recorder.symbol(condition) != 0
     return condition.flags._each(

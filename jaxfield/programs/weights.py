@@ -71,7 +71,7 @@ def by_constraint(form: Form, root: int) -> list[Term]:
 
 
 def by_product(form: Form, root: int) -> list[Term]:
-    """One term for each product or column. Every sum that no product reads goes into the weights."""
+    """One term for each product or column. Sums that no product reads go into the weights."""
     p = form.p
     weights: dict[int, Weight] = {root: {(): 1}}
     terms: dict[int, Weight] = {}

@@ -185,3 +185,30 @@ def test_repr():
     assert repr(KoalaBear.arange(5000)) == huge
     assert repr(jax.eval_shape(lambda: BabyBear.ones(3))) == "BabyBear(traced, shape=(3,))"
     assert isinstance(KoalaBear(1), jf.FieldArray)
+
+
+def test_elements_of_another_prime_are_no_integers():
+    x = jf.BabyBear([1, 2])
+    for call in (jf.KoalaBear, lambda x: jf.KoalaBear([[3, 4], x]), jf.KoalaBear.from_words):
+        for values in (x, [*x]):
+            with pytest.raises(TypeError):
+                call(values)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.uint32])
+def test_a_shift_of_any_dtype(dtype):
+    x = jf.KoalaBear.arange(300)
+    for shift in (np.iinfo(dtype).min, np.iinfo(dtype).max):
+        for roll in (jf.roll, jax.jit(jf.roll)):
+            assert roll(x, dtype(shift)).tolist() == np.roll(np.arange(300), shift % 300).tolist()
+
+
+def test_at_takes_one_index():
+    with pytest.raises(TypeError, match=r"write x.at\[i, j\]"):
+        jf.KoalaBear.ones((2, 2)).at[0][1]
+
+
+def test_a_mapped_view_stays_inside_its_array():
+    view = jf.View(jf.KoalaBear.ones((2, 4)), 8, 1)
+    with pytest.raises(ValueError, match="but the array has 4"):
+        jax.vmap(lambda view: jf.add(view, 1))(view)

@@ -3,6 +3,7 @@ import itertools
 import pickle
 
 import jax
+import numpy as np
 import pytest
 
 import jaxfield as jf
@@ -133,3 +134,15 @@ def test_a_grind_with_no_witness_raises(transform, gpu):
         for seed in range(60):
             c = Challenger(SP1_KOALABEAR).observe(seed)
             assert c.check_witness(30, grind(c))[1]
+
+
+def test_a_witness_is_not_reduced():
+    c, p = jf.Challenger(jf.poseidon2.SP1_KOALABEAR), jf.KoalaBear.modulus
+    witness = int(c.grind(4)[1])
+    for check in (lambda w: c.check_witness(4, w), jax.jit(lambda w: c.check_witness(4, w))):
+        assert check(np.uint32(witness))[1] and not check(np.uint32(witness + p))[1]
+
+
+def test_a_list_of_two_fields_is_ambiguous():
+    with pytest.raises(TypeError, match="this list mixes"):
+        Challenger(SP1_KOALABEAR).observe([KoalaBear(1), KoalaBear4(1)])

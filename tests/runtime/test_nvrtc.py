@@ -1,14 +1,18 @@
 """Generated CUDA source and its cache. NVRTC needs no GPU."""
 
 import concurrent.futures
+import sys
+import time
 
 import pytest
 
 import jaxfield as jf
+from jaxfield.programs.cuda_loops import rows_kernel
 from jaxfield.programs.cuda_source import fuse_source
+from jaxfield.programs.plans import plan_rows, plan_sum
 from jaxfield.programs.tracing import Tracer
 from jaxfield.runtime import modules, nvrtc
-from jaxfield.sumcheck.cuda_source import sumcheck_source
+from jaxfield.sumcheck.cuda_source import round_kernel, small_source
 from tests.hash_oracle import custom_set
 from tests.oracle import run_python
 
@@ -22,7 +26,7 @@ def cache(tmp_path, monkeypatch):
 
 
 def traced(function, *fields):
-    tracer = Tracer(fields[0], elementwise=True)
+    tracer = Tracer(fields[0])
     return tracer.finish([function(*(tracer.columns(field.zeros(2), ()) for field in fields))])
 
 
@@ -38,7 +42,9 @@ def test_sources_compile(params, architecture):
     program = traced(lambda a, b: a * b - 3, params.field, params.field.extension)
     for source in (
         fuse_source(program),
-        sumcheck_source(program, True, params),
+        small_source(program, True, params),
+        rows_kernel(plan_rows(program)).source,
+        round_kernel(plan_sum(program, False), True).source,
     ):
         assert nvrtc.cubin(source, architecture).startswith(b"\x7fELF")
 
@@ -47,7 +53,7 @@ def test_sources_of_other_fields_and_sets_compile():
     cubic = jf.extension_field(jf.prime_field(251), [4, 1, 0, 1])
     quotient = fuse_source(traced(lambda a, b: a / b, cubic.base, cubic))
     product = traced(lambda a, b: a * b, jf.KoalaBear, jf.KoalaBear5)
-    for source in (quotient, sumcheck_source(product, False, custom_set(jf.KoalaBear, 24))):
+    for source in (quotient, small_source(product, False, custom_set(jf.KoalaBear, 24))):
         assert nvrtc.cubin(source, 90).startswith(b"\x7fELF")
 
 
@@ -101,8 +107,25 @@ def test_another_nvrtc_file_has_other_keys(cache, tmp_path, monkeypatch):
     assert len(list(cache.iterdir())) == 2
 
 
-def test_without_nvrtc_a_gpu_interprets(gpu, monkeypatch):
+def test_without_nvrtc_a_gpu_runs_the_reference(gpu, monkeypatch):
     monkeypatch.setattr(nvrtc, "library", lambda: None)
     x = jf.BabyBear.arange(1239)  # used nowhere else, so it is traced here
     with pytest.warns(RuntimeWarning, match=r"pip install .*nvidia-cuda-nvrtc"):
         assert (jf.fuse(lambda x: x * x + x)(x) == x * x + x).all()
+
+
+def test_new_lengths_and_challenges_compile_no_kernel(gpu, cache):
+    air = jf.Air(lambda t: [t.is_transition * (t.next * t.row - 12345)], width=47)
+    for rows in (1, 2, 100, 2**15):
+        air.fold(jf.KoalaBear.ones((47, rows)), jf.KoalaBear4(rows))
+        jf.map_rows(lambda x: x[0] * x[2] - x[1] * x[1] * 7, [jf.BabyBear.ones((3, rows))])
+    assert len(list(cache.iterdir())) == 2
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_a_long_compilation_shows_progress(is_terminal, capsys, monkeypatch):
+    monkeypatch.setattr(nvrtc, "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    with nvrtc._progress():
+        time.sleep(0.5)
+    assert ("compiling a kernel" in capsys.readouterr().err) == is_terminal

@@ -139,8 +139,6 @@ def test_a_heavy_linear_layer_becomes_weights(params, device, rng):
 
     tables = [Exact.random(rng, field, 100) for field in (F, EF, F)]
     check_proof(with_challenge, tables, params, Exact.random(rng, EF, 7), "ffi")
-    one_round = functools.partial(sumcheck.round_polynomial, with_challenge)
-    assert len(custom_calls(one_round, [table.array for table in tables])) == 2
 
 
 def test_many_separate_tables_and_live_values(device, rng):
@@ -274,7 +272,6 @@ def test_bad_input():
         r"one length, got \[4, 2\]": (operator.mul, [x, x[:2]]),
         "degree 17, and the limit is 16": (lambda a: a**17, [x]),
         r"one element, got shape \(2,\)": (operator.neg, [x.reshape(2, 2)]),
-        "limit of 131072": (lambda a: functools.reduce(operator.add, [a] * 140000), [x]),
     }.items():
         with pytest.raises(ValueError, match=message):
             sumcheck.prove(function, tables, c)

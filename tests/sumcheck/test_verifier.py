@@ -89,3 +89,20 @@ def test_an_absurd_width_is_refused_before_any_allocation():
         accepts(0, lying_until(0), jf.sum, shapes=[(2**20, 2**20)])
     with pytest.raises(ValueError, match="limit of"):
         accepts(0, lying_until(0), lambda a: jf.sum(a[:, None] * a), shapes=[(2**15,)])
+
+
+def test_a_claim_does_not_choose_the_challenge_field():
+    _, proof = sumcheck.prove(lambda a: a, [TABLE], START, challenge_field=jf.KoalaBear5)
+    with pytest.raises(TypeError, match="pass challenge_field="):
+        accepts(CLAIM.astype(jf.KoalaBear5), proof)
+    assert accepts(CLAIM.astype(jf.KoalaBear5), proof, challenge_field=jf.KoalaBear5)
+
+
+def test_evaluations_of_another_type_are_false():
+    honest = lying_until(0)
+    for evaluations in (None, (), honest.evaluations * 2, jf.stack(honest.evaluations)):
+        assert not accepts(CLAIM, dataclasses.replace(honest, evaluations=evaluations))
+
+
+def test_a_search_has_no_limit_on_the_degree():
+    assert sumcheck.first_violation(lambda a: a**40 - a, [TABLE]) == 2

@@ -62,7 +62,8 @@ def _unwrap(x: Operand, y: Operand) -> tuple[Any, Any, Windows]:
     if not isinstance(x, View) and not isinstance(y, View):
         return stack_if_elements(x), stack_if_elements(y), (None, None)
     (x, first), (y, second) = (
-        (v.array, v.checked_window()) if isinstance(v, View) else (stack_if_elements(v), None) for v in (x, y)
+        (v.array, v.checked_window()) if isinstance(v, View) else (stack_if_elements(v), None)
+        for v in (x, y)
     )
     return x, y, (first, second)
 
@@ -88,13 +89,12 @@ def _may_wait(name: str, x: object, y: object, implementation: Implementation) -
 
 
 def _binary(name: str, x: Operand, y: Operand, implementation: Implementation) -> Any:
-    if type(x) is type(y) is FieldArray and x.field is y.field and x.shape == y.shape:
-        if name not in reference.ORDERED and not (
-            x._is_traced or y._is_traced
-        ):  # the usual eager call
-            return kernels.binary(
-                x, y, name=name, windows=(None, None), implementation=implementation
-            )
+    if (  # the usual eager call
+        type(x) is type(y) is FieldArray
+        and (x.field, x.shape) == (y.field, y.shape)
+        and not (name in reference.ORDERED or x._is_traced or y._is_traced)
+    ):
+        return kernels.binary(x, y, name=name, windows=(None, None), implementation=implementation)
     x, y, windows = _unwrap(x, y)
     if isinstance(x, FieldArray) or isinstance(y, FieldArray):
         given, (x, y) = (x, y), field_operands(x, y)
