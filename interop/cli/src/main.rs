@@ -7,7 +7,9 @@ mod fold;
 mod plonky3;
 #[cfg(feature = "sp1")]
 mod sp1;
+mod timing;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -32,6 +34,15 @@ enum Command {
         /// The case, as .json or .json.xz.
         case: PathBuf,
     },
+    /// Time Plonky3's folding of a native AIR's constraints, on random rows.
+    TimeFold {
+        name: timing::fold::Name,
+        /// The base-2 logarithm of the number of rows that are folded.
+        log_rows: usize,
+        /// The number of timed runs, after one to warm up.
+        #[arg(long, default_value = "5")]
+        runs: NonZeroUsize,
+    },
 }
 
 fn run(command: Command) -> anyhow::Result<()> {
@@ -47,6 +58,16 @@ fn run(command: Command) -> anyhow::Result<()> {
         }
         Command::Fold { air, case } => {
             println!("{}", serde_json::to_string(&fold::run(&air, &case)?)?);
+        }
+        Command::TimeFold {
+            name,
+            log_rows,
+            runs,
+        } => {
+            println!(
+                "{}",
+                serde_json::to_string(&timing::fold::run(name, log_rows, runs)?)?
+            );
         }
     }
     Ok(())

@@ -20,16 +20,22 @@ use super::folder::fold;
 use crate::case::{Case, Tables, columns};
 
 /// Width 16, a cubic S-box with no extra registers, 4 + 4 full rounds and 20 partial ones.
-type Poseidon2 = Poseidon2Air<KoalaBear, GenericPoseidon2LinearLayersKoalaBear, 16, 3, 0, 4, 20>;
+pub type Poseidon2 =
+    Poseidon2Air<KoalaBear, GenericPoseidon2LinearLayersKoalaBear, 16, 3, 0, 4, 20>;
+
+/// The AIR of the default permutation.
+pub fn poseidon2() -> Poseidon2 {
+    Poseidon2::new(RoundConstants::new(
+        KOALABEAR_POSEIDON2_RC_16_EXTERNAL_INITIAL,
+        KOALABEAR_POSEIDON2_RC_16_INTERNAL,
+        KOALABEAR_POSEIDON2_RC_16_EXTERNAL_FINAL,
+    ))
+}
 
 /// Each fixture under the name of its files.
 pub fn all() -> Result<[(&'static str, (Graph, Case)); 3]> {
     let (keccak, blake3) = (KeccakAir {}, Blake3Air {});
-    let poseidon2 = Poseidon2::new(RoundConstants::new(
-        KOALABEAR_POSEIDON2_RC_16_EXTERNAL_INITIAL,
-        KOALABEAR_POSEIDON2_RC_16_INTERNAL,
-        KOALABEAR_POSEIDON2_RC_16_EXTERNAL_FINAL,
-    ));
+    let poseidon2 = poseidon2();
     Ok([
         (
             "keccak",
