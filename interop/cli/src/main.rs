@@ -7,6 +7,7 @@ mod fold;
 mod plonky3;
 #[cfg(feature = "sp1")]
 mod sp1;
+mod stark;
 mod timing;
 
 use std::num::NonZeroUsize;
@@ -14,6 +15,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
+use serde::Serialize;
 
 /// Runs Plonky3 and SP1 on jaxfield's behalf.
 #[derive(Parser)]
@@ -34,6 +36,10 @@ enum Command {
         /// The case, as .json or .json.xz.
         case: PathBuf,
     },
+    /// Prove a statement with Plonky3, giving the same bytes on every run.
+    StarkProve(stark::Files),
+    /// Verify a proof with Plonky3. The status is 0 if accepted, 2 if rejected, 1 for bad input.
+    StarkVerify(stark::Files),
     /// Time Plonky3's folding of a native AIR's constraints, on random rows.
     TimeFold {
         name: timing::fold::Name,
@@ -43,6 +49,8 @@ enum Command {
         #[arg(long, default_value = "5")]
         runs: NonZeroUsize,
     },
+    /// Time Plonky3's prover on a native AIR, from the trace to the proof's bytes.
+    TimeStark(timing::stark::Work),
 }
 
 fn run(command: Command) -> anyhow::Result<()> {
@@ -56,26 +64,40 @@ fn run(command: Command) -> anyhow::Result<()> {
             #[cfg(feature = "sp1")]
             export::sp1(&directory, all_chips)?;
         }
-        Command::Fold { air, case } => {
-            println!("{}", serde_json::to_string(&fold::run(&air, &case)?)?);
-        }
+        Command::Fold { air, case } => print(&fold::run(&air, &case)?)?,
+        Command::StarkProve(files) => print(&stark::prove(&files)?)?,
+        Command::StarkVerify(files) => print(&stark::verify(&files)?)?,
         Command::TimeFold {
             name,
             log_rows,
             runs,
-        } => {
-            println!(
-                "{}",
-                serde_json::to_string(&timing::fold::run(name, log_rows, runs)?)?
-            );
-        }
+        } => print(&timing::fold::run(name, log_rows, runs)?)?,
+        Command::TimeStark(work) => print(&timing::stark::run(work)?)?,
     }
     Ok(())
 }
 
+fn print(report: &impl Serialize) -> anyhow::Result<()> {
+    println!("{}", serde_json::to_string(report)?);
+    Ok(())
+}
+
 fn main() -> ExitCode {
-    match run(Command::parse()) {
+    let command = match Command::try_parse() {
+        Ok(command) => command,
+        // Clap's own status for a usage error is 2, which here means a rejected proof.
+        Err(error) if error.use_stderr() => {
+            eprint!("{error}");
+            return ExitCode::FAILURE;
+        }
+        Err(help) => help.exit(),
+    };
+    match run(command) {
         Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<stark::Rejected>() => {
+            eprintln!("rejected: {error:#}");
+            ExitCode::from(2)
+        }
         Err(error) => {
             eprintln!("error: {error:#}");
             ExitCode::FAILURE

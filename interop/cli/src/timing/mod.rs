@@ -1,6 +1,8 @@
 //! Times Plonky3's own code on its native AIRs.
 
+mod cubes;
 pub mod fold;
+pub mod stark;
 
 use std::hint::black_box;
 use std::num::NonZeroUsize;
@@ -20,6 +22,8 @@ use p3_uni_stark::StarkConfig;
 use rand::SeedableRng;
 use rand::rngs::Xoshiro256PlusPlus;
 use serde::Serialize;
+
+const LOG_BLOWUP: usize = 1;
 
 type Packing = <KoalaBear as Field>::Packing;
 type Challenge = BinomialExtensionField<KoalaBear, 4>;
@@ -49,7 +53,7 @@ fn config(num_queries: usize, max_log_arity: usize) -> Config {
         0,
     );
     let fri = FriParameters {
-        log_blowup: 1,
+        log_blowup: LOG_BLOWUP,
         log_final_poly_len: 0,
         max_log_arity,
         num_queries,
