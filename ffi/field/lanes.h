@@ -31,7 +31,15 @@ using i64 = long long;
 JF_INLINE constexpr u32 low(u64 x) { return u32(x); }
 JF_INLINE constexpr u32 high(u64 x) { return u32(x >> 32); }
 JF_INLINE constexpr u64 join(u32 low, u32 high) { return u64(high) << 32 | low; }
-JF_INLINE constexpr u32 minimum(u32 a, u32 b) { return a < b ? a : b; }
+JF_INLINE constexpr u32 minimum(u32 a, u32 b) {
+#ifdef JF_LONG_CHAINS  // NVRTC's optimiser takes exponential time over chains of these in a loop
+  if (!__builtin_is_constant_evaluated()) {
+    asm("min.u32 %0, %0, %1;" : "+r"(a) : "r"(b));
+    return a;
+  }
+#endif
+  return a < b ? a : b;
+}
 
 // A mask is a lane of all ones or all zeros.
 JF_INLINE constexpr u32 mask_equal(u32 a, u32 b) { return a == b ? ~0u : 0; }

@@ -113,9 +113,7 @@ class _AirRecorder(Recorder):
         return np.asarray(integer_array(x)).astype(object)
 
     def capture(self, values: Values) -> Symbol:
-        integers = self.integers(values)
-        nodes = [self.graph.constant(int(x)) for x in integers.flat]
-        return Symbol(self, np.array(nodes, int).reshape(integers.shape))
+        return self.constants(self.integers(values))
 
     def note(self, nodes: np.ndarray) -> None:
         frame = inspect.currentframe() if self.notes_lines else None

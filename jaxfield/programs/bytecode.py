@@ -123,7 +123,7 @@ class _Assembler:
             self.code += [_WEIGH, self.total, degree, len(batch)]
             self.code += [n for output in batch for n in (self.slot(output.node), output.target)]
             return
-        for node, target, in_extension in batch:
+        for node, target, in_extension, _ in batch:
             self.code += [_OUTPUT, self.slot(node), degree, target, self.field.degree**in_extension]
 
     def run(self) -> None:

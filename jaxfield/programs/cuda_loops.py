@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,47 +11,86 @@ import numpy as np
 from jaxfield.programs import loops
 from jaxfield.programs.cuda_shapes import Shape
 from jaxfield.programs.cuda_source import prologue
+from jaxfield.programs.lists import Lists
+from jaxfield.programs.loops import Loop
 from jaxfield.programs.plans import Plan
 
-_MOST_JOBS, _LEAST_JOB_COST = 1024, 300
+_MOST_JOBS, _LEAST_JOB_COST = 1024, 128
 _MOST_INLINED_COST = 12_000  # past it, products in the extension are calls
+_GROUP_COST, _LARGEST_GROUP = 160, 8
+_MULTIPROCESSORS, _CACHE_BYTES = 128, 48 << 20
 
 
 class LoopKernel(NamedTuple):
     source: str
-    table: np.ndarray  # the jobs as (shape, first record, units, 0), and then the records
-    layout: tuple[int, int, int]  # as `Loops` in ffi/kernels/programs/program.h
+    table: np.ndarray  # the jobs as (shape, first record, groups, 0), the lists and the records
+    layout: tuple[int, ...]  # as `LoopLayout` in ffi/kernels/programs/launch.cuh
+
+
+def _grouped(loop: Loop, plan: Plan, once_bound: bool) -> Shape:
+    """Short units run a few at a time. The last is repeated, with no weight, to fill its group."""
+    cost = sum(loops.cost_of(part, loop.parts, once_bound) for part in loop.parts)
+    together = max(min(_GROUP_COST // cost, _LARGEST_GROUP, len(loop.units) // 4), 1)
+    together = 1 if loop.places("linear", "quadratic") else together
+    last = [*loop.units[-1]]
+    for place in loop.places("output") if plan.is_weighted else ():
+        last[place] = plan.zero
+    filled = Loop(loop.parts, loop.units + [last] * (-len(loop.units) % together))
+    return Shape(filled, plan.form.program, once_bound, together)
+
+
+def _group_costs(shape: Shape, lists: Lists | None) -> list[int]:
+    loop, places = shape.loop, shape.loop.places("linear", "quadratic")
+    if not lists or not places:
+        return [loop.cost * shape.together] * len(shape.records)
+    return [loop.cost + sum(lists.costs[unit[x]] for x in places) for unit in loop.units]
+
+
+def _runs(costs: Sequence[int], wanted: int) -> Iterator[tuple[int, int, int]]:
+    """The first place, count and cost of runs that cost about as much as wanted."""
+    first = total = 0
+    for end, cost in enumerate(costs, 1):
+        total += cost
+        if end == len(costs) or total + costs[end] > wanted:
+            yield first, end - first, total
+            first, total = end, 0
+
+
+def _jobs(shapes: Sequence[Shape], lists: Lists | None) -> tuple[list[tuple[int, ...]], int]:
+    """Also the largest team that they keep evenly busy."""
+    costs = [_group_costs(shape, lists) for shape in shapes]
+    work = sum(itertools.chain(*costs))
+    wanted = max(work // _MOST_JOBS, _LEAST_JOB_COST)
+    jobs, start, longest = [], len(lists.words) if lists else 0, wanted
+    for number, shape in enumerate(shapes):
+        places = shape.loop.places("column")
+        for first, count, cost in _runs(costs[number], wanted):
+            # Long jobs start first. The others run in the order of their columns, to share reads.
+            column = shape.loop.units[first * shape.together][places[0]] if places else 0
+            record = start + first * shape.records.shape[1]
+            jobs.append(((-cost * (cost > 4 * wanted), column), (number, record, count, 0)))
+            longest = max(longest, cost)
+        start += shape.records.size
+    return [job for _, job in sorted(jobs)], max(work // (4 * longest), 1)
 
 
 def loop_kernel(
-    plan: Plan, header: str, members: str, signature: str, *, once_bound: bool, threads: int = 0
+    plan: Plan, header: str, members: str, signature: str, *, binds: bool | None = None
 ) -> LoopKernel:
-    """`once_bound` is whether the kernel also meets its columns in the extension."""
-    program = plan.form.program
-    shapes = [Shape(loop, program, once_bound) for loop in plan.loops]
-    work = loops.work(plan.loops)
-    wanted = max(work // _MOST_JOBS, _LEAST_JOB_COST)
-    jobs, start = [], 0
-    for number, shape in enumerate(shapes):
-        units, size = shape.records.shape
-        step = max(wanted // shape.loop.cost, 1)
-        for first in range(0, units, step):
-            count = min(step, units - first)
-            # Long jobs start first. The others run in the order of their columns, to share reads.
-            column = _first_column(shape.loop, first)
-            rank = -shape.loop.cost * (shape.loop.cost > 4 * wanted), column
-            jobs.append((rank, (number, start + first * size, count, 0)))
-        start += shape.records.size
-    table = np.concatenate(
-        [np.array([job for _, job in sorted(jobs)]).ravel(), *(x.records.ravel() for x in shapes)]
-    )
-    parts = [(part, loop.parts) for loop in plan.loops for part in loop.parts]
+    """A sumcheck tells whether it `binds`, and so also meets its columns in the extension."""
+    program, once_bound = plan.form.program, bool(binds)
+    lists = None if binds is None else Lists(plan.form, plan.outputs)
+    found = loops.find_loops(plan.form, lists.outputs) if lists else plan.loops
+    # In one order, programs with the same shapes have the same source.
+    found = sorted(found, key=lambda loop: repr(loop.parts))
+    shapes = [_grouped(loop, plan, once_bound) for loop in found]
+    jobs, even_team = _jobs(shapes, lists)
+    parts = [(part, loop.parts) for loop in found for part in loop.parts]
     is_compact = sum(loops.cost_of(*x, once_bound) for x in parts) > _MOST_INLINED_COST
-    varies_in_extension = once_bound or any(
-        x.in_extension and x.degree and x.kind != "output" for x, _ in parts
-    )
-    resident = 512 if varies_in_extension or program.field.coefficient_words > 1 else 1024
-    threads = threads or (resident if len(jobs) >= 64 else 256)
+    is_light = not lists and program.field.coefficient_words == 1
+    is_light &= not any(x.in_extension and x.degree and x.kind != "output" for x, _ in parts)
+    resident = 1024 if is_light else 512
+    threads = resident if even_team >= 32 and not lists else 256
     cases = "".join(f"\n      case {k}: return run(Shape{k}());" for k in range(len(shapes)))
     source = f"""#define JF_PRODUCT {"__noinline__" if is_compact else "__forceinline__"}
 {prologue(program.field, header)}
@@ -66,17 +107,15 @@ struct Traced {{
 }};
 extern "C" __global__ void __launch_bounds__({threads}, {resident // threads}) generated{signature}
 """
-    longest = max(wanted, *(loop.cost for loop in plan.loops))
-    return LoopKernel(source, table.astype(np.uint32), (len(jobs), threads, work // (4 * longest)))
 
+    def team(words: int) -> int:
+        """So that the tiles in progress fit the L2 cache."""
+        tile_bytes = 4 * words * len(program.table_of) * (64 if lists else 32)
+        return min(_MULTIPROCESSORS * resident // 32 * tile_bytes // _CACHE_BYTES, even_team)
 
-def _first_column(loop: loops.Loop, unit: int) -> int:
-    place = 0
-    for part in loop.parts:
-        if part.kind == "column":
-            return loop.units[unit][place]
-        place += part.data.count(None) + (part.kind in ("scalar", "output"))
-    return 0
+    words = [np.ravel(jobs), lists.words if lists else (), *(x.records.ravel() for x in shapes)]
+    layout = len(jobs), threads, team(program.field.coefficient_words), team(program.field.words)
+    return LoopKernel(source, np.concatenate([np.array(x, np.uint32) for x in words]), layout)
 
 
 def rows_kernel(plan: Plan) -> LoopKernel:
@@ -87,4 +126,4 @@ def rows_kernel(plan: Plan) -> LoopKernel:
     const __grid_constant__ Fuse p, Loops loops, Divisor length) {
   map_rows<Traced>(p, loops, length);
 }"""
-    return loop_kernel(plan, "programs/generated_rows", members, signature, once_bound=False)
+    return loop_kernel(plan, "programs/generated_rows", members, signature)

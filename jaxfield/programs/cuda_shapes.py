@@ -10,12 +10,11 @@ import numpy as np
 from jaxfield.fields.description import FieldDescription
 from jaxfield.fields.primes import arithmetic_modulo
 from jaxfield.programs.cuda_source import EXPRESSIONS
-from jaxfield.programs.loops import LISTED, Loop, Part, cost_of
+from jaxfield.programs.loops import LEAVES, LISTED, Loop, Part, cost_of
 from jaxfield.programs.program import Program
 from jaxfield.programs.slots import Slots
 
-_LONGEST_PIECE = 4000  # NVRTC's time grows faster than a function's cost
-_LEAVES = ("column", "scalar")
+_LONGEST_PIECE = 1500  # NVRTC's time grows faster than a function's cost
 
 
 def _is_plain(c: int, p: int) -> bool:
@@ -25,28 +24,33 @@ def _is_plain(c: int, p: int) -> bool:
 
 
 class Shape:
-    """`records` has a row for each unit, with the numbers that the source reads from `r`."""
+    """`records` has the numbers that the source reads from `r`, in a row for `together` units."""
 
-    def __init__(self, loop: Loop, program: Program, once_bound: bool) -> None:
-        self.loop, self.program, self.once_bound = loop, program, once_bound
+    def __init__(self, loop: Loop, program: Program, once_bound: bool, together: int) -> None:
+        self.loop, self.program, self.once_bound, self.together = (
+            loop,
+            program,
+            once_bound,
+            together,
+        )
         self._starts = [0, *itertools.accumulate(table.columns for table in program.tables)]
         self._columns: list[Sequence[int]] = []
         self._by_steps: dict[tuple[int, ...], int] = {}
         numbers = zip(*loop.units, strict=True)
         self._expressions = [self._expression(part, numbers) for part in loop.parts]
-        self.records = np.array(self._columns, np.uint32).T.reshape(
-            len(loop.units), len(self._columns)
-        )
+        shape = len(loop.units) // together, len(self._columns) * together
+        records = np.array(self._columns, np.uint32).T.reshape(shape)
+        self.records = np.pad(records, ((0, 0), (0, -shape[1] % 4)))
 
     def _index(self, numbers: Sequence[int]) -> str:
         """Indices that move together from unit to unit share one entry of the record."""
         steps = tuple(n - numbers[0] for n in numbers)
         if not any(steps):
-            return f"{{0, {numbers[0]}}}"
+            return f"{numbers[0]}"
         entry = self._by_steps.setdefault(steps, len(self._columns))
         if entry == len(self._columns):
             self._columns.append(numbers)
-        return f"{{r[{entry}], {numbers[0] - self._columns[entry][0]}}}"
+        return f"r[{entry}] + {numbers[0] - self._columns[entry][0]}"
 
     def _constant(self, values: Sequence[int]) -> str:
         field: FieldDescription = self.program.field
@@ -59,11 +63,11 @@ class Shape:
 
     def _sum(self, part: Part, numbers: Iterator[Sequence[int]]) -> str:
         signed: list[tuple[bool, str]] = []
-        scaled: dict[tuple[bool, bool], list[tuple[str, str]]] = {}
+        scaled: dict[tuple[bool, int], list[tuple[str, str]]] = {}
         for x, c in zip(part.operands, part.data, strict=False):
             if c is None:
                 operand = self.loop.parts[x]
-                group = scaled.setdefault((operand.in_extension, operand.degree > 0), [])
+                group = scaled.setdefault((operand.in_extension, operand.degree), [])
                 group.append((f"v{x}", self._constant(next(numbers))))
             else:
                 signed.append((c > 0, f"v{x}" if abs(c) == 1 else f"(v{x} + v{x})"))
@@ -78,15 +82,15 @@ class Shape:
         match part.kind, part.data:
             case "column", (table,) if table is not None and table != LISTED:
                 first, shift = self._starts[table], self.program.tables[table].shift
-                return (
-                    f"at.template column<{field}, {first}, {shift}>({self._index(next(numbers))})"
-                )
+                index = self._index([column - first for column in next(numbers)])
+                return f"at.template column<{field}, {first}, {shift}>({index})"
             case "column", _:
                 return f"at.template listed<{field}>({self._index(next(numbers))})"
-            case "scalar", _:
-                return f"at.template scalar<{field}>({self._index(next(numbers))})"
-            case "output", _:
-                return f"at.template output<{field}>({self._index(next(numbers))}, {names[0]})"
+            case kind, _ if kind in LEAVES:
+                return f"at.template {kind}<{field}>({self._index(next(numbers))})"
+            case "output", (int(first),):
+                index = self._index([target - max(first, 0) for target in next(numbers)])
+                return f"at.template output<{field}, {first}>({index}, {', '.join(names)})"
             case "sum", _:
                 return self._sum(part, numbers)
             case "multiply", _:
@@ -103,7 +107,7 @@ class Shape:
         for number, part in enumerate(self.loop.parts):
             if cost > _LONGEST_PIECE:
                 pieces, cost = [*pieces, []], 0
-            if part.kind not in _LEAVES:
+            if part.kind not in LEAVES:
                 pieces[-1].append(number)
                 cost += cost_of(part, self.loop.parts, self.once_bound)
         return [piece for piece in pieces if piece]
@@ -126,7 +130,7 @@ class Shape:
                 x
                 for n in piece
                 for x in parts[n].operands
-                if x < piece[0] and parts[x].kind not in _LEAVES
+                if x < piece[0] and parts[x].kind not in LEAVES
             }
             for piece in pieces
         ]
@@ -148,6 +152,7 @@ class Shape:
                 body.append(f"keep({place}, v{x});")
                 kept[x] = f"restricted<{field}>({place})"
             inlining = "__noinline__" if len(pieces) > 1 else "__forceinline__"
+            body[:0] = ["r.first = 0;  // a long unit is alone in its group"] * (len(pieces) > 1)
             functions.append(f"""  template <class At>
   __device__ {inlining} static void piece{k}(At& shared, Record r, E* kept) {{
     At at = shared;
@@ -157,7 +162,7 @@ class Shape:
         calls = " ".join(f"piece{k}(at, r, kept);" for k in range(len(pieces)))
         cost = sum(cost_of(part, parts, self.once_bound) for part in parts)
         return f"""struct {name} {{
-  static constexpr int kRecord = {self.records.shape[1]}, kCost = {cost};
+  static constexpr int kRecord = {len(self._columns)}, kTogether = {self.together}, kCost = {cost};
   static constexpr int kDegree = {max(part.degree for part in parts)};
 {"\n".join(functions)}
   template <class At>

@@ -69,7 +69,7 @@ def call_program(
 def platforms_for(tables: Tables, *_: object, program: Program, **__: object) -> list[str]:
     """The CPU interprets the built-in fields, and a GPU compiles any that fit its planes."""
     length = max((x.shape[-1] for x in tables if x.shape), default=0)
-    has_strides = any(table.columns > 1 for table in program.tables)
+    has_strides = max([0, *(x.columns for x in program.tables), *map(len, program.results)]) > 1
     fits_cuda = program.field.words <= modules.limit("max_planes") and (
         length <= LONGEST_LOOP_ROW or not has_strides or cuda_source.fits_one_thread(program)
     )

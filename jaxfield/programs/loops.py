@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from jaxfield.programs.sums import Form
 
 LISTED = -1  # in place of a table that has one column, whose address is read from a list
+
+LEAVES = ("column", "scalar", "linear", "quadratic")
 
 # Nodes up to this size may be repeated. 0 repeats only leaves.
 _REPEATED_SIZES = (16, 256, 0)
@@ -26,12 +29,13 @@ class Output(NamedTuple):
     node: int
     target: int
     in_extension: bool  # of that column or scalar
+    first: int = LISTED  # the first column of that result, if it has several
 
 
 class Part(NamedTuple):
-    """A node of a shape, or with the kind "output" what is done with one.
+    """A node of a shape, or with the kind "output" what is done with one, or with the product of two.
 
-    `data` is a column's table, the `b` of "bits", or a sum's coefficients. The numbers that differ
+    `data` is a column's table, an output's `first`, the `b` of "bits", or a sum's coefficients. The numbers that differ
     between units are left out: each leaf's index, each output's target and each None in `data`.
     """
 
@@ -51,6 +55,12 @@ class Loop:
     def cost(self) -> int:
         return sum(cost_of(part, self.parts) for part in self.parts)
 
+    def places(self, *kinds: str) -> list[int]:
+        """Where the parts of these kinds have their number in a unit."""
+        counts = (x.data.count(None) + (x.kind in (*LEAVES, "output")) for x in self.parts)
+        pairs = zip(self.parts, itertools.accumulate(counts, initial=0), strict=False)
+        return [place for part, place in pairs if part.kind in kinds]
+
 
 def cost_of(part: Part, parts: Sequence[Part], once_bound: bool = False) -> int:
     """About a GPU's instructions, for one word in the prime field and four in the extension."""
@@ -66,7 +76,8 @@ def cost_of(part: Part, parts: Sequence[Part], once_bound: bool = False) -> int:
             products = sum(a * b for a, b in zip(sizes[::2], sizes[1::2], strict=True))
             return 2 * products + 4 * size(part)
         case "output":
-            return 2 * sizes[0] * size(part) + 2
+            product = 2 * sizes[0] * sizes[-1] + 4 * max(sizes)
+            return 2 * max(sizes) * size(part) + 2 + product * (len(sizes) - 1)
         case "invert":
             return 200 * size(part)
     return 3 * size(part)
@@ -90,7 +101,11 @@ def find_loops(form: Form, outputs: Sequence[Output]) -> list[Loop]:
         ):
             candidates.append(loops)
             costs = [loop.cost for loop in loops]
-            if sum(costs) < _GOOD_CODE and max(costs) < _GOOD_UNIT and work(loops) < 20 * len(order):
+            if (
+                sum(costs) < _GOOD_CODE
+                and max(costs) < _GOOD_UNIT
+                and work(loops) < 20 * len(order)
+            ):
                 break
     return min(candidates, key=score)
 
@@ -123,41 +138,51 @@ def _units(
     return [*units.values()]
 
 
-def _as_loops(form: Form, units: Sequence[Sequence[Output]], most_parts: int | None) -> list[Loop]:
-    """Nothing, if the units repeat so much that they have more than `most_parts` nodes."""
+def shape_of(form: Form, unit: Sequence[Output]) -> tuple[tuple[Part, ...], list[int]]:
+    """Also the numbers that the shape leaves out."""
     program, p = form.program, form.p
     small = {1: 1, 2: 2, p - 2: -2, p - 1: -1}  # coefficients that need no product
-    shapes: dict[tuple, list[list[int]]] = {}
+    ends: dict[int, list[Output]] = {}
+    for output in unit:
+        ends.setdefault(output.node, []).append(output)
+    parts: list[Part] = []
+    numbers: list[int] = []
+    places: dict[int, int] = {}
+    order = form.in_order(ends)
+    read = {x for number in order for x in form.nodes[number].operands}
+    for number in order:
+        kind, operands, data = form.nodes[number]
+        kept: tuple[int | None, ...] = data
+        if kind == "sum":
+            kept = (*map(small.get, data[:-1]), data[-1] and None)
+            numbers += [c for c, known in zip(data, kept, strict=True) if known is None]
+        elif kind in LEAVES:
+            table = program.table_of[data[0]] if kind == "column" else None
+            kept = (
+                ()
+                if table is None
+                else (LISTED if program.tables[table][::2] == (1, 0) else table,)
+            )
+            numbers += data
+        local, degree = tuple(places[x] for x in operands), form.degrees[number]
+        if kind != "multiply" or number in read or len(ends[number]) > 1 or local[0] == local[1]:
+            places[number] = len(parts)
+            parts.append(Part(kind, local, kept, form.in_extension[number], degree))
+            local = (places[number],)
+        for output in ends.get(number, ()):
+            parts.append(Part("output", local, (output.first,), output.in_extension, degree))
+            numbers.append(output.target)
+    return tuple(parts), numbers
+
+
+def _as_loops(form: Form, units: Sequence[Sequence[Output]], most_parts: int | None) -> list[Loop]:
+    """Nothing, if the units repeat so much that they have more than `most_parts` nodes."""
+    shapes: dict[tuple[Part, ...], list[list[int]]] = {}
     total = 0
     for unit in units:
-        ends: dict[int, list[Output]] = {}
-        for output in unit:
-            ends.setdefault(output.node, []).append(output)
-        parts: list[tuple] = []
-        numbers: list[int] = []
-        places: dict[int, int] = {}
-        for number in form.in_order(ends):
-            kind, operands, data = form.nodes[number]
-            kept: tuple[int | None, ...] = data
-            if kind == "sum":
-                kept = (*map(small.get, data[:-1]), data[-1] and None)
-                numbers += [c for c, known in zip(data, kept, strict=True) if known is None]
-            elif kind == "column":
-                table = program.table_of[data[0]]
-                is_listed = program.tables[table][::2] == (1, 0)
-                kept = (LISTED if is_listed else table,)
-                numbers += data
-            elif kind == "scalar":
-                kept = ()
-                numbers += data
-            places[number], degree = len(parts), form.degrees[number]
-            local = tuple(places[x] for x in operands)
-            parts.append((kind, local, kept, form.in_extension[number], degree))
-            for output in ends.get(number, ()):
-                parts.append(("output", (places[number],), (), output.in_extension, degree))
-                numbers.append(output.target)
-        shapes.setdefault(tuple(parts), []).append(numbers)
-        total += len(places)
+        parts, numbers = shape_of(form, unit)
+        shapes.setdefault(parts, []).append(numbers)
+        total += len(parts)
         if most_parts and total > most_parts + 1000:
             return []
-    return [Loop(tuple(Part(*part) for part in parts), units) for parts, units in shapes.items()]
+    return [*itertools.starmap(Loop, shapes.items())]

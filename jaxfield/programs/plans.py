@@ -23,7 +23,7 @@ _FEWEST_TERMS = 4  # that are worth their weights
 class Plan:
     """With `is_weighted`, the program's one result is the sum of its outputs times their scalars.
 
-    A kernel's scalars are the captured ones, a 1, the `constants` and then the `weights`.
+    A kernel's scalars are the captured ones, a 1, the `constants`, the `weights` and a 0.
     """
 
     form: Form
@@ -36,13 +36,17 @@ class Plan:
     def loops(self) -> list[Loop]:
         return loops.find_loops(self.form, self.outputs)
 
+    @property
+    def zero(self) -> int:
+        return len(self.form.program.scalars) + 1 + len(self.constants) + len(self.weights)
+
     def packed_scalars(self, captured: Sequence[Elements]) -> jax.Array:
         """Each in whole 16-byte pieces."""
         field, row = self.form.program.field, self.form.program.scalar_row(captured)
         parts = [row, Elements.constant(field, self.constants)]
         parts += [weights.values_of(self.weights, row)] if self.weights else []
         words = jnp.stack(concatenate(parts).planes, axis=-1)
-        return jnp.pad(words, ((0, 0), (0, -field.words % 4)))
+        return jnp.pad(words, ((0, 1), (0, -field.words % 4)))
 
 
 def _weighted(form: Form, terms: Sequence[Term]) -> Plan:
@@ -62,8 +66,12 @@ def plan_rows(program: Program) -> Plan:
     """For a program's results at each row."""
     form, roots = sums.as_sums(program)
     pairs = zip(program.results, program.result_fields, strict=True)
-    flags = [field.degree > 1 for steps, field in pairs for _ in steps]
-    stored = Plan(form, [*map(Output, roots, range(len(roots)), flags)], False)
+    outputs: list[Output] = []
+    for steps, field in pairs:
+        first = len(outputs) if len(steps) > 1 else loops.LISTED
+        targets = range(len(outputs), len(outputs) + len(steps))
+        outputs += [Output(roots[k], k, field.degree > 1, first) for k in targets]
+    stored = Plan(form, outputs, False)
     if cuda_source.fits_one_thread(program):
         return dataclasses.replace(stored, constants=cuda_source.constants_of(program))
     if len(roots) > 1:

@@ -21,7 +21,8 @@ class Node(NamedTuple):
     """The kinds of `Step` that are no linear operation, and two more.
 
     A "sum" has a coefficient for each operand as its `data`, and last a constant. A "dot" adds up
-    the products of its operands in pairs. A leaf's data is its index, and that of "bits" its `b`.
+    the products of its operands in pairs. lists.py adds two kinds of leaf. A leaf's data is
+    its index, and that of "bits" its `b`.
     """
 
     kind: str
@@ -52,10 +53,16 @@ class Form:
             in_extension = self.program.scalars[data[0]]
         elif kind in ("multiply", "dot"):
             degrees = [min(a + b, 255) for a, b in zip(degrees[::2], degrees[1::2], strict=True)]
-        self.nodes.append(Node(kind, operands, data))
+        node = Node(kind, operands, data)
+        return self._numbers.setdefault(
+            key, self.append(node, in_extension, max(degrees, default=0))
+        )
+
+    def append(self, node: Node, in_extension: bool, degree: int) -> int:
+        self.nodes.append(node)
         self.in_extension.append(in_extension)
-        self.degrees.append(max(degrees, default=0))
-        return self._numbers.setdefault(key, len(self.nodes) - 1)
+        self.degrees.append(degree)
+        return len(self.nodes) - 1
 
     def sum(self, combination: Combination) -> int:
         entries = {x: c for x, c in combination.items() if c and x != ONE}
@@ -69,9 +76,8 @@ class Form:
         _, operands, data = self.nodes[number]
         return ((x, c) for x, c in zip((*operands, ONE), data, strict=True) if c)
 
-    def type_of(self, number: int) -> tuple[bool, bool]:
-        """Nodes of one type are in one field, before a sumcheck binds its columns and after."""
-        return self.in_extension[number], self.degrees[number] > 0
+    def type_of(self, number: int) -> tuple[bool, int]:
+        return self.in_extension[number], self.degrees[number]
 
     def in_order(self, roots: Iterable[int]) -> list[int]:
         """These nodes and those below them, each after its operands and as late as it can be."""

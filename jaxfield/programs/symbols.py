@@ -43,6 +43,11 @@ class Recorder(abc.ABC):
         nodes = [self.graph.leaf(kind, first + i) for i in range(math.prod(shape))]
         return Symbol(self, np.array(nodes, int).reshape(shape))
 
+    def constants(self, integers: np.ndarray) -> Symbol:
+        require_room(integers.size)
+        nodes = [self.graph.constant(int(x)) for x in integers.flat]
+        return Symbol(self, np.array(nodes, int).reshape(integers.shape))
+
     def stack(self, symbols: Sequence[Symbol]) -> Symbol:
         return Symbol(self, np.stack([symbol.nodes for symbol in symbols]))
 

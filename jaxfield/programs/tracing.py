@@ -5,11 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import jax
+import numpy as np
+
 from jaxfield.arrays.array import FieldArray, Values
 from jaxfield.arrays.field import Field
+from jaxfield.arrays.integers import holds_jax_arrays, integer_array
 from jaxfield.arrays.operands import field_operands
 from jaxfield.fields.description import common_field
-from jaxfield.fields.planes import Shape
+from jaxfield.fields.planes import Planes, Shape
 from jaxfield.programs.graph import Graph
 from jaxfield.programs.program import Program, Table
 from jaxfield.programs.symbols import Recorder, Symbol, WholeArray
@@ -47,7 +51,13 @@ class Tracer(Recorder):
     def _argument(self, x: FieldArray) -> Symbol:
         return self._scalars_of(x)
 
+    def _is_constant(self, values: Values) -> bool:
+        """Integers on the host are part of the function."""
+        return not isinstance(values, Planes | jax.Array) and not holds_jax_arrays(values)
+
     def capture(self, values: Values) -> Symbol:
+        if self._is_constant(values):
+            return self.constants(np.asarray(integer_array(values, self.field.modulus)))
         # Only a field array is immutable, and so may be known by its identity.
         _, x = field_operands(FieldArray(self.field.base, ()), values)
         if id(x) not in self._known:
@@ -78,6 +88,9 @@ class ElementwiseTracer(Tracer):
     def _argument(self, x: FieldArray) -> Symbol:
         symbol = self.columns(x, ()) if x.shape else self._scalars_of(x)
         return WholeArray(self, symbol.nodes, x.field, x.shape)
+
+    def _is_constant(self, values: Values) -> bool:
+        return False
 
     def stack(self, symbols: Sequence[Symbol]) -> Symbol:
         WholeArray.refuse_move()

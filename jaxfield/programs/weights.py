@@ -20,7 +20,7 @@ from jaxfield.programs.sums import LONGEST_SUM, ONE, Combination, Form
 type Monomial = tuple[tuple[int, int], ...]  # scalars and their exponents
 type Weight = dict[Monomial, int]  # a coefficient for each
 
-_MOST_FACTORS, _MOST_MONOMIALS = 3, 32
+_MOST_FACTORS, _MOST_MONOMIALS = 3, 64
 
 
 class Term(NamedTuple):
@@ -103,24 +103,21 @@ def by_product(form: Form, root: int) -> list[Term]:
 
 
 def _with_factors_merged(form: Form, terms: dict[int, Weight]) -> list[Term]:
-    """w * (x * y) + c * w * x is one term, as in a xor, or else x would be computed twice."""
+    """c * w * (x * y) + w * x is w * x * (c * y + 1), as in a xor. That computes x only once."""
     merged, taken = [], set()
     for number, weight in terms.items():  # each before its operands
         if number in taken:
             continue
-        combination = {number: 1}
-        for x in form.nodes[number].operands:
+        term, (kind, operands, _) = Term(number, weight), form.nodes[number]
+        for x, y in (operands, operands[::-1]) if kind == "multiply" else ():
             other = terms.get(x, {})
             if x not in taken and form.nodes[x].operands and other.keys() == weight.keys():
-                ratios = {other[m] * pow(c, -1, form.p) % form.p for m, c in weight.items()}
+                ratios = {c * pow(other[m], -1, form.p) % form.p for m, c in weight.items()}
                 if len(ratios) == 1:
-                    combination[x] = ratios.pop()
+                    term = Term(form.add(kind, (x, form.sum({y: ratios.pop(), ONE: 1}))), other)
                     taken.add(x)
                     break
-        # With the factor's weight, a xor's coefficients are 1 and -2, which need no product.
-        scale = pow([*combination.values()][-1], -1, form.p)
-        node = form.sum({x: c * scale % form.p for x, c in combination.items()})
-        merged.append(Term(node, terms[[*combination][-1]]))
+        merged.append(term)
     return merged
 
 

@@ -20,7 +20,12 @@ import numpy as np
 
 from jaxfield.runtime import modules, platforms
 
-_OPTIONS = {"std": "c++20", "device_as_default_execution_space": True, "device_int128": True}
+_OPTIONS = {
+    "std": "c++20",
+    "device_as_default_execution_space": True,
+    "device_int128": True,
+    "split_compile": 0,
+}
 _QUIET_SECONDS = 2.0
 MISSING = (
     "NVRTC is missing, so the GPU runs traced functions by the slower reference. Run: "

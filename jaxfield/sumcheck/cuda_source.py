@@ -44,6 +44,4 @@ def round_kernel(plan: Plan, proves: bool) -> LoopKernel:
     const __grid_constant__ Sumcheck p, Loops loops, int round, int parts) {
   sum_round<Traced>(p, loops, round, parts);
 }"""
-    return loop_kernel(
-        plan, "sumcheck/generated_loops", members, signature, once_bound=proves, threads=256
-    )
+    return loop_kernel(plan, "sumcheck/generated_loops", members, signature, binds=proves)

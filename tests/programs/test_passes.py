@@ -9,6 +9,7 @@ import pytest
 import jaxfield as jf
 from jaxfield.programs import loops, plans, sums, weights
 from jaxfield.programs.graph import Graph
+from jaxfield.programs.lists import Lists
 from jaxfield.programs.slots import Slots
 from jaxfield.programs.tracing import Tracer
 from workloads import airs
@@ -48,7 +49,19 @@ class Sample:
         total, values = function(self.row, self.scalars)
         self.expected = [x % P for x in ([total] if is_folded else values)]
 
+    def listed(self, kind, place):
+        head, second = self.words[place : place + 2]
+        pieces = np.reshape(self.words[place + 4 :][: 4 * head], (-1, 4))[:, :2].tolist()
+        if kind == "quadratic":
+            products = (self.listed("linear", a) * self.listed("linear", b) for a, b in pieces)
+            return (self.listed("linear", second) + sum(products)) % P
+        if head >> 31:
+            return (self.row[head - 2**31] + second * pow(2, -32, P)) % P
+        return (second + sum(self.row[x] * c for x, c in pieces)) * pow(2, -32, P) % P
+
     def value(self, kind, operands, data, scalars=None):
+        if kind in ("linear", "quadratic"):
+            return self.listed(kind, data[0])
         if kind in ("column", "scalar"):
             return (self.row if kind == "column" else scalars or self.scalars)[data[0]]
         if kind == "sum":
@@ -74,7 +87,7 @@ class Sample:
                     data = [next(numbers) if c is None else c for c in data]
                     operands = [values[x] for x in operands]
                     if kind == "output":
-                        yield operands[0], data[0]
+                        yield math.prod(operands) % P, data[0]
                     values.append(kind == "output" or self.value(kind, operands, data, scalars))
 
 
@@ -141,6 +154,16 @@ def test_loops_that_weigh(seed):
         outputs = [*sample.run(plan.loops, scalars)]
         total = sum(x * (scalars[k] if plan.is_weighted else 1) for x, k in outputs)
         assert [total % P] == sample.expected
+
+
+@seeds
+def test_lists(seed):
+    sample = Sample(seed, True)
+    plan = plans.plan_sum(sample.program, False)
+    lists = Lists(plan.form, plan.outputs)
+    sample.words, scalars = lists.words, [*sample.scalars, 1, *map(sample.weight, plan.weights)]
+    outputs = sample.run(loops.find_loops(plan.form, lists.outputs), scalars)
+    assert [sum(x * scalars[k] for x, k in outputs) % P] == sample.expected
 
 
 @seeds

@@ -313,6 +313,7 @@ def test_fields_and_constants_of_the_users_own(device, rng):
     EF, params = jf.extension_field(F, [1, 0, 1]), custom_set(F, 8)
     tables = [Exact.random(rng, field, 4) for field in (F, EF, F)]
     proof, claim, start, _ = check_proof(zerocheck, tables, params, None, None)
-    assert sumcheck.verify(zerocheck, claim.array, proof, start, num_variables=2)[1]
+    how = {"num_variables": 2, "challenge_field": EF}
+    assert sumcheck.verify(zerocheck, claim.array, proof, start, **how)[1]
     with pytest.raises(TypeError, match="Pass challenge_field="):
         sumcheck.prove(operator.neg, [F.ones(2)], start)

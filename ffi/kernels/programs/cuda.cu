@@ -62,12 +62,10 @@ void run(Device& device, const ListColumns& p) {
   }
 }
 
-Loops loops_of(const Program& program, i64 tiles, i64 tile_bytes, i64 largest_team) {
-  constexpr i64 kResidentWarps = 4096, kCacheBytes = 32 << 20;
-  const i64 jobs = program.layout[0], even = program.layout[2];
-  const i64 to_fill = lesser(kResidentWarps / tiles, jobs);
-  const i64 to_cache = lesser(kResidentWarps * tile_bytes / kCacheBytes, (even + 1) / 2);
-  const i64 team = lesser(i64(1) << ceil_log2(greater(to_fill, to_cache)), largest_team);
+Loops loops_of(const Program& program, i64 tiles, i64 least_team, i64 largest_team) {
+  constexpr i64 kResidentWarps = 4096;
+  const i64 jobs = program.layout[kJobs], to_fill = lesser(kResidentWarps / tiles, jobs);
+  const i64 team = lesser(i64(1) << ceil_log2(greater(to_fill, least_team)), largest_team);
   return {reinterpret_cast<const Loops::Job*>(program.code), int(jobs), int(team)};
 }
 
@@ -76,9 +74,8 @@ void run(Device& device, const Program& program, const Fuse& p) {
     const Divisor blocks(ceil_div(p.columns.length, kFusedItems * kBlock));
     return launch_generated(device, program, {p.rows * blocks.value}, p, blocks);
   }
-  const i64 tiles = ceil_div(p.rows * p.columns.length, kWarp), threads = program.layout[1];
-  const Loops loops =
-      loops_of(program, tiles, p.columns.count * kWarp * sizeof(u32), threads / kWarp);
+  const i64 tiles = ceil_div(p.rows * p.columns.length, kWarp), threads = program.layout[kThreads];
+  const Loops loops = loops_of(program, tiles, program.layout[kTeam], threads / kWarp);
   launch_generated(device, program, grid_of(tiles * loops.team * kWarp, threads), p, loops,
                    Divisor(p.columns.length));
 }

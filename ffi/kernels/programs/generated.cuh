@@ -33,13 +33,6 @@ struct BlockTables {
   }
 };
 
-// Pointers that were read from memory are not known to be global, which slows their accesses.
-template <class T>
-__device__ __forceinline__ T* global(T* pointer) {
-  __builtin_assume(__isGlobal(pointer));
-  return pointer;
-}
-
 constexpr int kFusedItems = 4;  // of a thread of an elementwise kernel
 
 }  // namespace jf

@@ -1,8 +1,9 @@
 // What the shapes of a wide program are written in. jaxfield/programs/cuda_shapes.py writes each as
-// a struct with kRecord, the words that tell its units apart; kDegree; kCost; and
+// a struct with kRecord, the words that tell its units apart; kTogether; kDegree; kCost; and
 // evaluate(at, record), where `at` has column, listed, scalar and output.
 // It defines JF_PRODUCT, which makes products in the extension calls if there are many.
 #pragma once
+#define JF_LONG_CHAINS
 
 #include "field/accumulator.h"
 #include "field/fields.h"
@@ -19,16 +20,26 @@ __device__ __forceinline__ u32 read_word(const void* address) {
   return word;
 }
 
-__device__ __forceinline__ char* read_pointer(u32* const* address) {
-  char* pointer;
+__device__ __forceinline__ u32* read_pointer(u32* const* address) {
+  u32* pointer;
   asm("ld.global.nc.u64 %0, [%1];" : "=l"(pointer) : "l"(address));
   return pointer;
 }
 
-struct Record {
-  const u32* words;
+// The compiler merges the loads of one 16-byte piece.
+__device__ __forceinline__ u32 read_in_piece(const u32* aligned, int i) {
+  u32 words[4];
+  asm("ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%4];"
+      : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+      : "l"(aligned + i / 4 * 4));
+  return words[i % 4];
+}
 
-  __device__ __forceinline__ u32 operator[](int i) const { return read_word(words + i); }
+struct Record {
+  const u32* piece;
+  int first = 0;
+
+  __device__ __forceinline__ u32 operator[](int i) const { return read_in_piece(piece, first + i); }
 };
 
 template <class F>
@@ -36,35 +47,17 @@ __device__ __forceinline__ F constant(Record record, int first) {
   return F::from_words([&](int w) { return record[first + w]; });
 }
 
-// An index: a word of the record, and a number that is known when compiling.
-struct Place {
-  int start, offset;
-
-  // In one instruction each, and with no products for the compiler to keep in registers.
-  __device__ __forceinline__ const char* in(const char* origin, int stride) const {
-    const auto step = [&](const char* from, int count) {
-      asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(from) : "r"(stride), "r"(count));
-      return from;
-    };
-    return step(step(origin, start), offset);
-  }
-  template <class T>
-  __device__ __forceinline__ const T* in(const T* array) const {
-    return array + start + offset;
-  }
-};
+// origin + index * bytes, in one instruction.
+template <class T>
+__device__ __forceinline__ T* stepped(T* origin, u32 index, u32 bytes = sizeof(T)) {
+  return reinterpret_cast<T*>(multiply_add(index, bytes, reinterpret_cast<u64>(origin)));
+}
 
 template <class T, class E>
-__device__ __forceinline__ T read_scalar(const Padded<E>* scalar) {
-  u32 words[4 * Padded<E>::kPieces];
-  if constexpr (T::kWords == 1) words[0] = read_word(scalar);
-  JF_UNROLL
-  for (int w = 0; w < T::kWords && T::kWords > 1; w += 4) {
-    asm("ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%4];"
-        : "=r"(words[w]), "=r"(words[w + 1]), "=r"(words[w + 2]), "=r"(words[w + 3])
-        : "l"(scalar->words + w));
-  }
-  return T::from_words([&](int w) { return words[w]; });
+__device__ __forceinline__ T read_scalar(const Padded<E>* scalars, u32 index) {
+  const u32* words = scalars[index].words;
+  return T::from_words(
+      [&](int w) { return T::kWords == 1 ? read_word(words) : read_in_piece(words, w); });
 }
 
 template <class E>
@@ -106,15 +99,26 @@ __device__ __forceinline__ void keep(E& slot, const T& x) {
   for (int i = 0; i < T::kDegree; ++i) slot.c[i] = x.c[i];
 }
 
-// Calls run(Shape(), record, units) for the jobs of one member of a team.
+// Calls run(Shape(), first record, groups) for the jobs of one member of a team.
 template <class P, class Run>
 __device__ __forceinline__ void for_each_job(const Loops& loops, int member, Run run) {
   JF_NO_UNROLL
   for (int index = member; index < loops.count; index += loops.team) {
     const Loops::Job job = loops.jobs[index];
-    const Record record{reinterpret_cast<const u32*>(loops.jobs + loops.count) + job.first_record};
-    P::with_shape(job.shape, [&](auto shape) { run(shape, record, job.units); });
+    P::with_shape(job.shape,
+                  [&](auto shape) { run(shape, loops.words() + job.first_record, job.groups); });
   }
+}
+
+// Calls body(record) for each unit. The loads of a group's units are in flight together.
+template <class Shape, class Body>
+__device__ __forceinline__ void for_each_unit(const u32* records, int groups, Body body) {
+  JF_NO_UNROLL
+  do {
+    JF_UNROLL
+    for (int k = 0; k < Shape::kTogether; ++k) body(Record{records, k * Shape::kRecord});
+    records += ceil_div(Shape::kTogether * Shape::kRecord, 4) * 4;
+  } while (--groups);
 }
 
 }  // namespace jf

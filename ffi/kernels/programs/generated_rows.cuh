@@ -17,54 +17,44 @@ struct AtRow {
 
   // Of the table whose first column is `First`.
   template <class T, int First, int Shift>
-  __device__ __forceinline__ T column(Place place) const {
-    const int stride = 4 * int(length);
-    const u32 shifted = u32(entry) + Shift;
-    const u32 row = Shift == 0 ? entry : shifted % u32(length);
+  __device__ __forceinline__ T column(u32 index) const {
+    const u32 row = Shift == 0 ? entry : (u32(entry) + Shift) % u32(length);
     return T::from_words([&](int w) {
-      const char* origin = read_pointer(columns[First].plane + w) + 4 * row - i64(First) * stride;
-      return read_word(place.in(origin, stride));
+      const u32* first = read_pointer(columns[First].plane + w) + row;
+      return read_word(stepped(first, index, 4 * length));
     });
   }
 
   template <class T>
-  __device__ __forceinline__ T listed(Place place) const {
+  __device__ __forceinline__ T listed(u32 index) const {
     return T::from_words(
-        [&](int w) { return read_word(read_pointer(place.in(columns)->plane + w) + 4 * entry); });
+        [&](int w) { return read_word(read_pointer(columns[index].plane + w) + entry); });
   }
 
   template <class T>
-  __device__ __forceinline__ T scalar(Place place) const {
-    return read_scalar<T>(place.in(scalars));
+  __device__ __forceinline__ T scalar(u32 index) const {
+    return read_scalar<T>(scalars, index);
   }
 
-  template <class T, class Value>
-  __device__ __forceinline__ void output(Place place, const Value& x) {
+  // A `First` of -1 is a column that is listed by itself.
+  template <class T, int First, class Value>
+  __device__ __forceinline__ void output(u32 index, const Value& x) {
     if constexpr (P::kIsWeighted) {
-      total.add(x, scalar<T>(place));
+      total.add(x, scalar<T>(index));
     } else {
-      store(place, embed<T>(x));
+      JF_UNROLL
+      for (int w = 0; w < T::kWords; ++w) {
+        u32* first = read_pointer(outputs[First < 0 ? index : First].plane + w) + entry;
+        __stwb(First < 0 ? first : stepped(first, index, 4 * length), embed<T>(x).word(w));
+      }
     }
   }
 
-  template <class T>
-  __device__ __forceinline__ void store(Place place, const T& x) const {
-    JF_UNROLL
-    for (int w = 0; w < T::kWords; ++w)
-      __stwb(reinterpret_cast<u32*>(read_pointer(place.in(outputs)->plane + w)) + entry, x.word(w));
+  template <class T, int First, class A, class B>
+  __device__ __forceinline__ void output(u32 index, const A& a, const B& b) {
+    output<T, First>(index, product(a, b));
   }
 };
-
-template <class Shape, class P>
-__device__ __noinline__ auto run_job(AtRow<P> at, Record record, int units) {
-  at.total = {};
-  JF_NO_UNROLL
-  do {
-    Shape::evaluate(at, record);
-    record.words += Shape::kRecord;
-  } while (--units);
-  return at.total.value();
-}
 
 template <class P>
 __device__ __forceinline__ void map_rows(const Fuse& p, const Loops& loops, const Divisor& length) {
@@ -73,17 +63,18 @@ __device__ __forceinline__ void map_rows(const Fuse& p, const Loops& loops, cons
   // Threads past the end repeat the last row.
   const i64 tile = thread_index() / kWarp >> (__ffs(loops.team) - 1);
   const auto [row, entry] = length.split(lesser(tile * kWarp + lane, p.rows * length.value - 1));
-  const AtRow<P> at{p.columns.of_row(row), p.outputs.of_row(row),
-                    p.scalars.template of_row<typename P::E>(row), entry, length.value};
+  AtRow<P> at{p.columns.of_row(row), p.outputs.of_row(row),
+              p.scalars.template of_row<typename P::E>(row), entry, length.value};
   await_earlier_kernel();
-  Result sum = Result::zero();
-  for_each_job<P>(loops, member, [&]<class Shape>(Shape, Record record, int units) {
-    sum = sum + run_job<Shape>(at, record, units);
+  for_each_job<P>(loops, member, [&]<class Shape>(Shape, const u32* records, int groups) {
+    for_each_unit<Shape>(records, groups, [&](Record record) { Shape::evaluate(at, record); });
   });
   if constexpr (P::kIsWeighted) {
+    Result sum = at.total.value();
     __shared__ Result sums[P::kThreads];
     if (loops.team > 1) sums[threadIdx.x] = sum, __syncthreads();
     if (member > 0) return;
+    JF_NO_UNROLL
     for (int other = 1; other < loops.team; ++other) sum = sum + sums[threadIdx.x + other * kWarp];
     at.outputs[0].set(entry, sum);
   }

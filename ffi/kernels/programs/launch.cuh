@@ -16,8 +16,10 @@ void launch_generated(Device& device, const Program& program, const Grid& grid,
   launch_untyped(device, generated_kernel(program), grid.starting_early(), addresses);
 }
 
-// The loops for `tiles` tiles of rows, each of which reads `tile_bytes`. The team is large enough
-// that a few tiles fill the card, and that the tiles in progress fit its L2 cache.
-Loops loops_of(const Program& program, i64 tiles, i64 tile_bytes, i64 largest_team);
+// The numbers of Program::layout. A team is the least for given columns, and for bound ones.
+enum LoopLayout { kJobs, kThreads, kTeam, kBoundTeam };
+
+// With a team that is large enough for `tiles` tiles of rows to fill the card.
+Loops loops_of(const Program& program, i64 tiles, i64 least_team, i64 largest_team);
 
 }  // namespace jf

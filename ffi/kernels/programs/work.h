@@ -31,7 +31,7 @@ struct Program {
   FieldId field;    // the extension; only a generated kernel can have one that is not built in
   const u32* code;  // bytecode on a CPU, and on a GPU the jobs of its loops
   // On a CPU, where the bytecode for bound columns starts. On a GPU, nothing for straight code, or
-  // else the number of jobs, the threads of a block, and the largest team that stays evenly busy.
+  // else a LoopLayout.
   Shape layout;
   i64 generated;  // the key of its CUDA kernel
   Shape cubins;   // of that kernel: an architecture, a length and that many numbers, for each

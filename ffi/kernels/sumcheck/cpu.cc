@@ -6,6 +6,31 @@
 namespace jf {
 namespace {
 
+// A column of the tables after some bindings.
+struct BoundColumns {
+  const Planes* given;  // null between the first binding and the last
+  Planes bound;
+  i64 length;
+
+  JF_INLINE BoundColumns(const Sumcheck& p, i64 row, int bindings)
+      : given(bindings == 0             ? p.columns.of_row(row)
+              : bindings == p.variables ? p.evaluations.of_row(row)
+                                        : nullptr),
+        bound(p.bound),
+        length(bindings == 0 ? p.columns.length : i64(1) << (p.variables - bindings)) {
+    if (given) return;
+    for (u32*& plane : bound.plane) plane += p.bound_start(row, bindings);
+  }
+
+  struct Column {
+    Planes planes;
+    i64 start;
+  };
+  JF_INLINE Column operator[](i64 index) const {
+    return given ? Column{given[index], 0} : Column{bound, index * length};
+  }
+};
+
 // The entries (a, b) of kLanes pairs.
 template <class T>
 JF_INLINE Pair<T> load_pairs(const BoundColumns& columns, i64 index, i64 first_pair) {
@@ -150,10 +175,16 @@ class CpuRounds : public Rounds {
     parallel_for(device_, p_->rows, 1024, [=, p = p_, set = set_](i64 begin, i64 end) {
       for (i64 row = begin; row < end; ++row) finish_round<E>(*p, set, round, row, parts);
     });
+    if (!p_->proves) return round + 1;
+    // In the second binding, the late columns overwrite the inputs of the early ones.
+    const int early = round == 1 ? p_->early_columns() : p_->columns.count;
+    bind(round, 0, early);
+    bind(round, early, p_->columns.count - early);
     return round + 1;
   }
 
-  void bind(int round, int first, int count) override {
+ private:
+  void bind(int round, int first, int count) {
     parallel_rows(device_, p_->rows * count, i64(1) << p_->pair_bits(round), 12,
                   [=, p = p_](i64 line, i64 begin, i64 end) {
                     bind_column<Packed<E>>(*p, round, line / count, first + line % count, begin,
@@ -161,7 +192,6 @@ class CpuRounds : public Rounds {
                   });
   }
 
- private:
   i64 parts_of(int round) const {
     constexpr int kMostBits = 8;
     const int bits = p_->pair_bits(round);

@@ -1,5 +1,6 @@
 // The rounds of a sumcheck, by a program's generated kernel.
 #include "kernels/programs/launch.cuh"
+#include "kernels/sumcheck/tiles.cuh"
 #include "kernels/sumcheck/transcript.cuh"
 #include "kernels/sumcheck/work.h"
 
@@ -14,15 +15,6 @@ __global__ void prepare(const __grid_constant__ Sumcheck p, u32* arrivals, Divis
   if (row < p.rows && entry < p.rounds) arrivals[row * p.rounds + entry] = 0;
   if (row < p.rows && entry < p.weights.length) p.make_weight<E>(row, entry);
   await_earlier_kernel();
-}
-
-template <class T>
-__device__ __forceinline__ Pair<T> load_pair(const BoundColumns& columns, i64 index, i64 pair) {
-  const BoundColumns::Column column = columns[index];
-  const auto entry = [&](i64 i) {
-    return i < columns.length ? column.planes.get<T>(column.start + i) : T::zero();
-  };
-  return {entry(2 * pair), entry(2 * pair + 1)};
 }
 
 template <class E, class Set>
@@ -40,24 +32,33 @@ __global__ void __launch_bounds__(kBlock)
 
 template <class E>
 __global__ void __launch_bounds__(kBlock)
-    bind_columns(const __grid_constant__ Sumcheck p, int round, int first, Divisor count) {
+    bind_tiles(const __grid_constant__ Sumcheck p, int round, Divisor team) {
   await_earlier_kernel();
   let_next_kernel_start();
-  const auto [row, in_group] = count.split(thread_index() >> p.pair_bits(round));
-  if (row >= p.rows) return;
-  const i64 index = first + in_group;
-  const i64 pair = thread_index() & ((i64(1) << p.pair_bits(round)) - 1);
-  const BoundColumns from(p, row, round);
-  const BoundColumns::Column to = BoundColumns(p, row, round + 1)[index];
-  const auto bind = [&](const auto& entries) {
-    to.planes.set(to.start + pair,
-                  entries.low + (entries.high - entries.low) * p.challenge<E>(row, round));
-  };
-  from[index].planes.plane[E::kWords - 1] ? bind(load_pair<E>(from, index, pair))
-                                          : bind(load_pair<typename E::Base>(from, index, pair));
+  const auto [tile, member] = team.split(thread_index() / kWarp);
+  const int bits = greater(p.pair_bits(round) - 5, 0);
+  if (tile >> bits < p.rows)
+    Tiles<E>::bind(p, tile >> bits, round, tile & ((1 << bits) - 1), member, team.value);
 }
 
-// A wide program's kernel only sums a round.
+template <class E>
+__global__ void bind_last(const __grid_constant__ Sumcheck p, Divisor columns) {
+  await_earlier_kernel();
+  const auto [row, c] = columns.split(thread_index());
+  if (row >= p.rows) return;
+  const auto entry = [&](int i) {
+    return E::from_words([&](int w) {
+      if (p.variables > 1)
+        return Tiles<E>::pair(p, row, 1, 0)[(c * E::kWords + w) * Tiles<E>::kEntries + i];
+      const u32* plane = p.columns.of_row(row)[c].plane[w];
+      return plane ? plane[i] : 0;
+    });
+  };
+  p.evaluations.of_row(row)[c].set(
+      0, entry(0) + (entry(1) - entry(0)) * p.challenge<E>(row, p.variables - 1));
+}
+
+// A wide program's kernel sums a round. A small kernel then hashes it.
 template <class E>
 class WideRounds : public Rounds {
  public:
@@ -67,7 +68,9 @@ class WideRounds : public Rounds {
     for (int round = 0; round < p.rounds; ++round)
       most_parts = greater(most_parts, parts_of(round));
     p_.partials = device.allocate_rows(program.field, p.rows, p.points * most_parts);
-    allocate_bound(device, program.field, p_, 1);
+    const i64 tiles = p.rounds > 1 ? Tiles<E>::count(p, 1) : 0;
+    p_.bound.length = tiles * p.columns.count * Tiles<E>::kColumnWords;
+    p_.bound.plane[0] = device.allocate<u32>(p.rows * p_.bound.length);
     with_set(set, [&]<class Set>(Set) {
       if constexpr (std::is_same_v<typename Set::Prime, typename E::Prime>)
         finish_ = finish<E, Set>;
@@ -75,32 +78,36 @@ class WideRounds : public Rounds {
   }
 
   int send(int round) override {
-    const int parts = parts_of(round);
+    const int parts = parts_of(round), columns = p_.columns.count;
+    if (round > 0 && !round_binds(loops(round))) {
+      const i64 team = ceil_div(columns, lesser(ceil_div(tiles(round) * columns, 8192), 8));
+      launch(device_, bind_tiles<E>, grid_of(tiles(round) * team * kWarp).starting_early(), p_,
+             round, Divisor(team));
+    }
     launch_generated(device_, program_, {p_.rows * parts}, p_, loops(round), round, parts);
     launch(device_, finish_, Grid{p_.rows}.starting_early(), p_, round, parts);
+    if (p_.proves && round == p_.rounds - 1) {
+      launch(device_, bind_last<E>, grid_of(p_.rows * columns).starting_early(), p_,
+             Divisor(columns));
+    }
     return round + 1;
-  }
-
-  void bind(int round, int first, int count) override {
-    const Grid grid = grid_of(p_.rows * count << p_.pair_bits(round));
-    launch(device_, bind_columns<E>, grid.starting_early(), p_, round, first, Divisor(count));
   }
 
  private:
   static constexpr i64 kWarps = kBlock / kWarp, kMostBlocks = 2048;
 
-  i64 tiles(int round) const { return ceil_div(i64(1) << p_.pair_bits(round), kWarp); }
+  i64 tiles(int round) const { return p_.rows * Tiles<E>::count(p_, round); }
 
   Loops loops(int round) const {
-    const i64 bytes =
-        p_.columns.count * kWarp * (round == 0 ? sizeof(typename E::Base) : sizeof(E));
-    return loops_of(program_, p_.rows * tiles(round), bytes, kMostBlocks * kWarps);
+    return loops_of(program_, tiles(round), program_.layout[round == 0 ? kTeam : kBoundTeam],
+                    kMostBlocks * kWarps);
   }
 
   // Blocks of a row: a power of two, which holds whole teams.
   i64 parts_of(int round) const {
     const i64 team = loops(round).team, most = i64(1) << ceil_log2(kMostBlocks / p_.rows);
-    return greater(lesser(ceil_div(tiles(round) * team, kWarps), most), ceil_div(team, kWarps));
+    const i64 wanted = ceil_div(Tiles<E>::count(p_, round) * team, kWarps);
+    return greater(lesser(wanted, most), ceil_div(team, kWarps));
   }
 
   Device& device_;
@@ -135,9 +142,6 @@ class SmallRounds : public Rounds {
                      RoundLaunch{first, last, parts, arrivals_});
     return last + 1;
   }
-
-  // The next round's kernel binds as it reads.
-  void bind(int, int, int) override {}
 
  private:
   static constexpr i64 kMostBlocks = 1024;

@@ -2,194 +2,171 @@
 #pragma once
 
 #include "kernels/programs/generated_loops.cuh"
-#include "kernels/sumcheck/round.h"
+#include "kernels/sumcheck/pairs.cuh"
 
 namespace jf {
 
-// Where one thread's pair lies in the columns: the given ones, or those that are `Bound`.
-template <class E, bool Bound>
-struct PairSource;
-
-template <class E>
-struct PairSource<E, false> {
-  const Planes* columns;
-  i64 length;
-  u32 pair;
-
-  __device__ PairSource(const Sumcheck& p, i64 row, int, u32 pair)
-      : columns(p.columns.of_row(row)), length(p.columns.length), pair(pair) {}
-
-  // A `First` of -1 is a column that is listed by itself.
-  template <class T, int First>
-  __device__ __forceinline__ Pair<T> read(Place place) const {
-    const int stride = 4 * int(length), left = int(length) - 2 * int(pair);
-    const auto entry = [&](int i) {
-      return T::from_words([&](int w) {
-        const Planes* table = First < 0 ? place.in(columns) : columns + First;
-        const char* origin = read_pointer(table->plane + w) + 8 * pair;
-        const char* first = First < 0 ? origin : place.in(origin - i64(First) * stride, stride);
-        u32 word = 0;
-        asm("{.reg .pred p; setp.gt.s32 p, %2, %3; @p ld.global.nc.u32 %0, [%1];}"
-            : "+r"(word)
-            : "l"(first + 4 * i), "r"(left), "r"(i));
-        return word;
-      });
-    };
-    return {entry(0), entry(1)};
-  }
-};
-
-template <class E>
-struct PairSource<E, true> {
-  const char* planes[E::kWords];
-  int stride;
-
-  __device__ PairSource(const Sumcheck& p, i64 row, int round, u32 pair)
-      : stride(4 << (p.variables - round)) {
-    JF_UNROLL
-    for (int w = 0; w < E::kWords; ++w)
-      planes[w] = reinterpret_cast<char*>(p.bound.plane[w] + p.bound_start(row, round) + 2 * pair);
-  }
-
-  template <class, int>
-  __device__ __forceinline__ Pair<E> read(Place place) const {
-    u32 a[E::kWords], b[E::kWords];
-    JF_UNROLL
-    for (int w = 0; w < E::kWords; ++w) {
-      asm("ld.global.nc.v2.u32 {%0, %1}, [%2];"
-          : "=r"(a[w]), "=r"(b[w])
-          : "l"(place.in(planes[w], stride)));
-    }
-    return {E::from_words([&](int w) { return a[w]; }), E::from_words([&](int w) { return b[w]; })};
-  }
-};
-
-// The columns at a + t * (b - a). A `Point` of -1 leaves t to run time.
-template <class E, bool Bound, int Point>
-struct AtPoint {
+// The columns as a + t * (b - a), for a shape of this degree. With -1, they are at one t instead.
+template <class E, class Source, int Degree>
+struct AtPair {
   using F = typename E::Base;
-  using Varying = Element<typename E::Prime, Bound ? E::kDegree : 1>;
+  using Varying = typename Source::Varying;
+  static constexpr int kTotals = greater(Degree, 0) + 1;
 
-  PairSource<E, Bound> source;
+  Source source;
   const Padded<E>* scalars;
-  WeightedSum<E> total;
+  const u32* words;
   F t;
+  WeightedSum<E> totals[kTotals];
 
   template <class T, int First, int Shift = 0>
-  __device__ __forceinline__ auto column(Place place) const {
-    const auto [a, b] = source.template read<T, First>(place);
-    if constexpr (Point < 0) {
-      return dot({a, b}, {F::one() - t, t});
+  __device__ __forceinline__ auto column(u32 index) const {
+    return evaluated(source.template read<T, First>(index));
+  }
+
+  template <class T>
+  __device__ __forceinline__ auto listed(u32 index) const {
+    return column<T, -1>(index);
+  }
+
+  template <class T>
+  __device__ __forceinline__ auto linear(u32 list) const {
+    return evaluated(
+        Lists<typename Source::template Column<T>, Source>::linear(source, words + list));
+  }
+
+  template <class T>
+  __device__ __forceinline__ auto quadratic(u32 list) const {
+    return evaluated(
+        Lists<typename Source::template Column<T>, Source>::quadratic(source, words, words + list));
+  }
+
+  template <class T>
+  __device__ __forceinline__ T scalar(u32 index) const {
+    return read_scalar<T>(scalars, index);
+  }
+
+  template <class T, int, class Value>
+  __device__ __forceinline__ void output(u32 weight, const Value& x) {
+    add(x, scalar<T>(weight));
+  }
+
+  // In the extension, the weight joins the factor that has fewer points.
+  template <class T, int First, class A, class B>
+  __device__ __forceinline__ void output(u32 weight, const A& a, const B& b) {
+    if constexpr (Degree < 0 || Varying::kDegree == 1) {
+      add(product(a, b), scalar<T>(weight));
+    } else if constexpr (kDegreeInT<A> > kDegreeInT<B>) {
+      output<T, First>(weight, b, a);
     } else {
-      auto value = Point == 0 ? a : b;  // the compiler shares these sums between the points
-      JF_UNROLL
-      for (int k = 1; k < Point; ++k) value = value + (b - a);
-      return value;
+      add(b, product(a, scalar<T>(weight)));
     }
   }
 
-  template <class T>
-  __device__ __forceinline__ auto listed(Place place) const {
-    return column<T, -1>(place);
+ private:
+  template <class A, class B>
+  __device__ __forceinline__ void add(const A& a, const B& b) {
+    const auto x = up_to<kTotals - 1>(a);
+    const auto y = up_to<kTotals - 1>(b);
+    JF_UNROLL
+    for (int k = 0; k < kTotals; ++k) totals[k].add(x.at[k], y.at[k]);
   }
 
-  template <class T>
-  __device__ __forceinline__ T scalar(Place place) const {
-    return read_scalar<T>(place.in(scalars));
-  }
-
-  template <class T, class Value>
-  __device__ __forceinline__ void output(Place place, const Value& x) {
-    total.add(x, scalar<T>(place));
+  // By Newton's formula.
+  template <class T, int N>
+  __device__ __forceinline__ auto evaluated(const Values<T, N>& x) const {
+    if constexpr (Degree >= 0) {
+      return x;
+    } else if constexpr (N == 1) {
+      return dot({x.at[0], x.at[1]}, {F::one() - t, t});
+    } else {
+      const F half = F::integer(E::Prime::kModulus / 2 + 1);
+      const T step = x.at[1] - x.at[0];
+      return x.at[0] + dot({step, x.at[2] - x.at[1] - step}, {t, t * (t - F::one()) * half});
+    }
   }
 };
 
-// Adds a polynomial of degree below N to all `Points` sums, given its first N values.
-template <int Points, class E, int N>
-__device__ __forceinline__ void add_extrapolated(E* sums, E (&values)[N]) {
-  for (int t = 0; t < N; ++t) sums[t] = sums[t] + values[t];
-  if constexpr (N < Points) {
-    for (int k = N - 1; k > 0; --k) {  // values[i] becomes the last difference of order N - 1 - i
-      for (int i = 0; i < k; ++i) values[i] = values[i + 1] - values[i];
-    }
-    for (int t = N; t < Points; ++t) {
-      for (int i = 1; i < N; ++i) values[i] = values[i] + values[i - 1];
-      sums[t] = sums[t] + values[N - 1];
-    }
-  }
+template <int Points, class E, int Degree>
+__device__ __noinline__ void add_polynomial(E* sums, Values<E, Degree> values) {
+  const auto all = up_to<Points - 1>(values);
+  JF_UNROLL
+  for (int t = 0; t < Points; ++t) sums[t] = sums[t] + all.at[t];
 }
 
-// A shape is evaluated at no more points than its own degree needs. A short one reads each unit's
-// columns once for them all.
-template <int Points, class Shape, class E, bool Bound>
-__device__ __noinline__ void sum_job(PairSource<E, Bound> source, const Padded<E>* scalars,
-                                     Record record, int units, E* sums) {
-  constexpr int kOwnPoints = Shape::kDegree + 1;
-  E values[kOwnPoints];
-  if constexpr (kOwnPoints <= 5 && kOwnPoints * Shape::kCost <= 1200) {
-    WeightedSum<E> totals[kOwnPoints];
-    JF_NO_UNROLL
-    do {
-      for_each_index<kOwnPoints>([&]<int T>(Index<T>) {
-        AtPoint<E, Bound, T> at{source, scalars, totals[T]};
-        Shape::evaluate(at, record);
-        totals[T] = at.total;
-      });
-      record.words += Shape::kRecord;
-    } while (--units);
+// A short shape reads each unit's columns once for all its points. A long one has one copy of its
+// code, and runs it for each point.
+template <int Points, class Shape, class E, class Source>
+__device__ __noinline__ void sum_job(Source source, const Padded<E>* scalars, const u32* words,
+                                     const u32* records, int groups, E* sums) {
+  Values<E, Shape::kDegree> values;
+  if constexpr (Shape::kDegree <= 4 && Shape::kCost <= 400) {
+    AtPair<E, Source, Shape::kDegree> at{source, scalars, words};
+    for_each_unit<Shape>(records, groups, [&](Record record) { Shape::evaluate(at, record); });
     JF_UNROLL
-    for (int t = 0; t < kOwnPoints; ++t) values[t] = totals[t].value();
+    for (int t = 0; t <= Shape::kDegree; ++t) values.at[t] = at.totals[t].value();
   } else {
-    AtPoint<E, Bound, -1> at{source, scalars, {}, E::Base::zero()};
+    AtPair<E, Source, -1> at{source, scalars, words, E::Base::zero()};
     JF_NO_UNROLL
-    for (int t = 0; t < kOwnPoints; ++t, at.total = {}, at.t = at.t + E::Base::one()) {
-      JF_NO_UNROLL
-      for (int unit = 0; unit < units; ++unit)
-        Shape::evaluate(at, Record{record.words + unit * Shape::kRecord});
-      values[t] = at.total.value();
+    for (int t = 0; t <= Shape::kDegree; ++t, at.totals[0] = {}, at.t = at.t + E::Base::one()) {
+      for_each_unit<Shape>(records, groups, [&](Record record) { Shape::evaluate(at, record); });
+      values.at[t] = at.totals[0].value();
     }
   }
-  add_extrapolated<Points>(sums, values);
-}
-
-template <class P, bool Bound>
-__device__ __forceinline__ void sum_pair(const Sumcheck& p, const Loops& loops, int member, i64 row,
-                                         int round, u32 pair, typename P::E* sums) {
-  using E = typename P::E;
-  const PairSource<E, Bound> source(p, row, round, pair);
-  for_each_job<P>(loops, member, [&]<class Shape>(Shape, Record record, int units) {
-    sum_job<P::kPoints, Shape>(source, p.scalars.of_row<E>(row), record, units, sums);
-  });
+  add_polynomial<Points>(sums, values);
 }
 
 template <class P>
 __device__ __forceinline__ void sum_round(const Sumcheck& p, const Loops& loops, int round,
                                           int parts) {
   using E = typename P::E;
-  constexpr int kWarps = P::kThreads / kWarp;
+  constexpr int kWarps = kBlock / kWarp;
   const i64 row = blockIdx.x / parts;
-  const int part = blockIdx.x % parts, warp = part * kWarps + threadIdx.x / kWarp;
-  const u32 pairs = u32(1) << p.pair_bits(round), stride = parts * kWarps / loops.team * kWarp;
+  const int part = blockIdx.x % parts, warp = threadIdx.x / kWarp;
+  const int team_bits = __ffs(loops.team) - 1, member = (part * kWarps + warp) & (loops.team - 1);
+  const u32 tiles = Tiles<E>::count(p, round);
+  const Padded<E>* scalars = p.scalars.of_row<E>(row);
   E totals[P::kPoints], sums[P::kPoints];
   for (E& total : totals) total = E::zero();
   await_earlier_kernel();
   let_next_kernel_start();
   JF_NO_UNROLL
-  for (u32 pair = warp / loops.team * kWarp + threadIdx.x % kWarp; pair < pairs; pair += stride) {
+  for (u32 first = part * kWarps >> team_bits; first < tiles;
+       first += parts * kWarps >> team_bits) {
+    const u32 tile = first + (warp >> team_bits), pair = tile * kWarp + threadIdx.x % kWarp;
+    const auto sum_jobs = [&](auto source) {
+      for_each_job<P>(loops, member, [&]<class Shape>(Shape, const u32* records, int groups) {
+        sum_job<P::kPoints, Shape>(source, scalars, loops.words(), records, groups, sums);
+      });
+    };
+    if (P::kProves && round > 0 && round_binds(loops)) {
+      if (tile < tiles) Tiles<E>::bind(p, row, round, tile, member, loops.team);
+      __syncthreads();
+    }
+    if (tile >= tiles || member >= loops.count) continue;
     for (E& sum : sums) sum = E::zero();
     if (round == 0) {
-      sum_pair<P, false>(p, loops, warp % loops.team, row, round, pair, sums);
+      sum_jobs(GivenPair<E>{p.columns.of_row(row), u32(p.columns.length), pair});
     } else if constexpr (P::kProves) {
-      sum_pair<P, true>(p, loops, warp % loops.team, row, round, pair, sums);
+      sum_jobs(BoundPair<E>{Tiles<E>::pair(p, row, round, pair)});
     }
-    const E weight = p.has_eq() ? p.weight_of<E>(row, round, pair) : E::one();
+    const E weight = pair >> p.pair_bits(round) ? E::zero()
+                     : p.has_eq()               ? p.weight_of<E>(row, round, pair)
+                                                : E::one();
     JF_NO_UNROLL
     for (int t = 0; t < P::kPoints; ++t) totals[t] = totals[t] + sums[t] * weight;
   }
+  __shared__ E of_warp[P::kPoints][kWarps];
   JF_NO_UNROLL
   for (int t = 0; t < P::kPoints; ++t) {
-    const E total = team_sum(totals[t], P::kThreads);
-    if (threadIdx.x == 0) p.partials.set(row * p.partials.length + t * parts + part, total);
+    const E total = team_sum(totals[t], kWarp);
+    if (threadIdx.x % kWarp == 0) of_warp[t][warp] = total;
+  }
+  __syncthreads();
+  if (const int t = threadIdx.x; t < P::kPoints) {
+    E total = of_warp[t][0];
+    for (int other = 1; other < kWarps; ++other) total = total + of_warp[t][other];
+    p.partials.set(row * p.partials.length + t * parts + part, total);
   }
 }
 

@@ -44,14 +44,7 @@ Sumcheck sumcheck_of(const Call& call, Device& device, const Program& program, i
 
 void run_rounds(Device& device, const Program& program, const Sumcheck& p, i64 set) {
   const std::unique_ptr<Rounds> rounds = start_rounds(device, program, p, set);
-  for (int round = 0, next; round < p.rounds; round = next) {
-    next = rounds->send(round);
-    if (!p.proves) break;
-    // In the second binding, the late columns overwrite the inputs of the early ones.
-    const int early = round == 1 ? p.early_columns() : p.columns.count;
-    rounds->bind(round, 0, early);
-    rounds->bind(round, early, p.columns.count - early);
-  }
+  for (int round = 0; round < p.rounds;) round = rounds->send(round);
 }
 
 }  // namespace

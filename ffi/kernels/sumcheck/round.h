@@ -38,7 +38,7 @@ struct Sumcheck {
   JF_INLINE int chunk_bits(int round) const { return greater(pair_bits(round) - kChunkBits, 0); }
 
   // Where the columns lie in `bound`. Even and odd bindings take turns at two places. The first is
-  // the largest, and starts where the second's early columns end: see run_rounds.
+  // the largest, and starts where the second's early columns end: see CpuRounds.
   JF_INLINE int early_columns() const { return (columns.count + 1) / 2; }
   JF_INLINE i64 bound_start(i64 row, int bindings) const {
     const i64 before = bindings == 1 ? early_columns() : bindings % 2 * columns.count;
@@ -117,31 +117,6 @@ struct Sumcheck {
     const E both = z * r, next = (both + both + E::one() - z - r) * scale;
     eq_scale.set(row, next);
     return next;
-  }
-};
-
-// A column of the tables after some bindings.
-struct BoundColumns {
-  const Planes* given;  // null between the first binding and the last
-  Planes bound;
-  i64 length;
-
-  JF_INLINE BoundColumns(const Sumcheck& p, i64 row, int bindings)
-      : given(bindings == 0             ? p.columns.of_row(row)
-              : bindings == p.variables ? p.evaluations.of_row(row)
-                                        : nullptr),
-        bound(p.bound),
-        length(bindings == 0 ? p.columns.length : i64(1) << (p.variables - bindings)) {
-    if (given) return;
-    for (u32*& plane : bound.plane) plane += p.bound_start(row, bindings);
-  }
-
-  struct Column {
-    Planes planes;
-    i64 start;
-  };
-  JF_INLINE Column operator[](i64 index) const {
-    return given ? Column{given[index], 0} : Column{bound, index * length};
   }
 };
 

@@ -13,12 +13,9 @@ class Rounds {
  public:
   virtual ~Rounds() = default;
 
-  // Sums the round, writes its polynomial and, in a proof, draws its challenge. A back end may go
-  // on to later rounds, and then binds by itself. Gives the first round that is left.
+  // Sums the round, writes its polynomial and, in a proof, draws its challenge and binds. A back
+  // end may go on to later rounds. Gives the first round that is left.
   virtual int send(int round) = 0;
-
-  // Binds the round's variable in `count` columns from `first` on.
-  virtual void bind(int round, int first, int count) = 0;
 };
 
 // Allocates p.partials and p.bound. `set` is the Poseidon2 set if p.proves.
