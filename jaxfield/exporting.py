@@ -16,7 +16,7 @@ from jaxfield.arrays.views import View
 from jaxfield.arrays.views.reference import Window
 from jaxfield.challenger import Challenger
 from jaxfield.poseidon2.parameters import Parameters
-from jaxfield.runtime import modules
+from jaxfield.runtime import modules, platforms
 
 
 def export(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> jax.export.Exported:
@@ -30,7 +30,8 @@ def export(fn: Callable[..., Any], *args: Any, **kwargs: Any) -> jax.export.Expo
     """
     ours = [jax.export.DisabledSafetyCheck.custom_call(name) for name in modules.targets()]
     jitted = fn if isinstance(fn, jax.stages.Wrapped) else jax.jit(fn)
-    return jax.export.export(jitted, disabled_checks=ours)(*args, **kwargs)
+    exporter = jax.export.export(jitted, platforms=[platforms.default()], disabled_checks=ours)
+    return exporter(*args, **kwargs)
 
 
 # The static parts of our pytrees are stored as JSON, as reading a pickle could run any code.

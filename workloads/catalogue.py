@@ -78,8 +78,9 @@ def constraint(a, b):
 
 def sumcheck_round_trip(a, b, **how):
     after, proof = sumcheck.prove(operator.mul, [a, b], fresh(a), **how)
+    claim, how["challenge_field"] = jf.vecdot(a, b), proof.point.field
     return after, sumcheck.verify(
-        operator.mul, jf.vecdot(a, b), proof, fresh(a), num_variables=mle.num_variables(a), **how
+        operator.mul, claim, proof, fresh(a), num_variables=mle.num_variables(a), **how
     )
 
 

@@ -32,7 +32,8 @@ JF_INLINE constexpr u32 low(u64 x) { return u32(x); }
 JF_INLINE constexpr u32 high(u64 x) { return u32(x >> 32); }
 JF_INLINE constexpr u64 join(u32 low, u32 high) { return u64(high) << 32 | low; }
 JF_INLINE constexpr u32 minimum(u32 a, u32 b) {
-#ifdef JF_LONG_CHAINS  // NVRTC's optimiser takes exponential time over chains of these in a loop
+#ifdef JF_GENERATED_LOOPS  // NVRTC's optimiser takes exponential time over chains of these in a
+                           // loop
   if (!__builtin_is_constant_evaluated()) {
     asm("min.u32 %0, %0, %1;" : "+r"(a) : "r"(b));
     return a;

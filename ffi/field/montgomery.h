@@ -41,12 +41,29 @@ struct Montgomery {
   }
   template <class Word>
   JF_INLINE static Word add(Word a, Word b) {
+#ifdef JF_GENERATED_LOOPS
+    // A sum of three operands cannot go to the multiply pipe, which these kernels keep full.
+    asm("{.reg .u32 s, t; sub.u32 t, %0, %2; add.u32 t, t, %1; add.u32 s, %0, %1; min.u32 %0, s, "
+        "t;}"
+        : "+r"(a)
+        : "r"(b), "n"(P));
+    return a;
+#else
     return trim(a + b);
+#endif
   }
   template <class Word>
   JF_INLINE static Word subtract(Word a, Word b) {
+#ifdef JF_GENERATED_LOOPS
+    asm("{.reg .u32 s, t; add.u32 t, %0, %2; sub.u32 t, t, %1; sub.u32 s, %0, %1; min.u32 %0, s, "
+        "t;}"
+        : "+r"(a)
+        : "r"(b), "n"(P));
+    return a;
+#else
     const Word difference = a - b;
     return minimum(difference, difference + Word(P));
+#endif
   }
 
   // x / 2^32 mod p, for x < p * 2^32: add the multiple of p that clears the low half.

@@ -94,9 +94,8 @@ def sources(
     tables = {"row": witness.trace, "next": witness.trace, **others}
     if witness.fixed is not None:
         tables |= {"fixed": witness.fixed, "fixed_next": witness.fixed}
-    shift = step % witness.trace.shape[-1]
     return {"public": tracer.capture(witness.public)} | {
-        name: tracer.columns(x, x.shape[:-1], shift * name.endswith("next"))
+        name: tracer.columns(x, x.shape[:-1], step * name.endswith("next"))
         for name, x in tables.items()
         if name in air.reads or name == "row"
     }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -38,8 +38,11 @@ class Shape:
         self._by_steps: dict[tuple[int, ...], int] = {}
         numbers = zip(*loop.units, strict=True)
         self._expressions = [self._expression(part, numbers) for part in loop.parts]
+        if once_bound:  # a group's units then also run one by one
+            self._columns += [[0] * len(loop.units)] * (-len(self._columns) % 4)
         shape = len(loop.units) // together, len(self._columns) * together
         records = np.array(self._columns, np.uint32).T.reshape(shape)
+        self.pieces = self._pieces()
         self.records = np.pad(records, ((0, 0), (0, -shape[1] % 4)))
 
     def _index(self, numbers: Sequence[int]) -> str:
@@ -123,8 +126,9 @@ class Shape:
             name = "" if parts[number].kind == "output" else f"const auto v{number} = "
             yield f"{name}{self._expressions[number]};"
 
-    def struct(self, name: str) -> str:
-        parts, pieces = self.loop.parts, self._pieces()
+    def _calls(self) -> Iterator[str]:
+        """A function for each piece, and last the `evaluate` that calls them."""
+        parts = self.loop.parts
         reads = [
             {
                 x
@@ -132,45 +136,51 @@ class Shape:
                 for x in parts[n].operands
                 if x < piece[0] and parts[x].kind not in LEAVES
             }
-            for piece in pieces
+            for piece in self.pieces
         ]
         slots, waiting = Slots([[*used] for used in reads]), set().union(*reads)
+        widest = "E" if any(parts[x].in_extension for x in waiting) else "typename At::Varying"
         kept: dict[int, str] = {}
-        functions = []
-        for k, piece in enumerate(pieces):
+        for k, piece in enumerate(self.pieces):
             body = [*self._statements(piece, kept)]
             slots.release_operands(k)
             for x in (x for x in piece if x in waiting):
-                field = (
-                    "E"
-                    if parts[x].in_extension
-                    else "typename At::Varying"
-                    if parts[x].degree
-                    else "F"
+                varying = "typename At::Varying" if parts[x].degree else "F"
+                body.append(f"kept.set({slots.take(x)}, v{x});")
+                kept[x] = (
+                    f"kept.template get<{'E' if parts[x].in_extension else varying}>({slots[x]})"
                 )
-                place = f"kept[{slots.take(x)}]"
-                body.append(f"keep({place}, v{x});")
-                kept[x] = f"restricted<{field}>({place})"
-            inlining = "__noinline__" if len(pieces) > 1 else "__forceinline__"
-            body[:0] = ["r.first = 0;  // a long unit is alone in its group"] * (len(pieces) > 1)
-            functions.append(f"""  template <class At>
-  __device__ {inlining} static void piece{k}(At& shared, Record r, E* kept) {{
-    At at = shared;
+            yield f"""  template <class At, class Total>
+  __device__ __noinline__ static Total piece{k}(const At& fixed, Total total, const u32* record, u32* others) {{
+    const Record r{{record}};
+    const Kept<{widest}> kept{{others}};
+    At at = fixed;
+    at.total = total;
     {"\n    ".join(body)}
-    shared = at;
-  }}""")
-        calls = " ".join(f"piece{k}(at, r, kept);" for k in range(len(pieces)))
+    return at.total;
+  }}"""
+        calls = (
+            f"at.total = piece{k}(fixed, at.total, r.piece, others);" for k in range(len(reads))
+        )
+        yield _evaluate(
+            [f"u32 others[{slots.count + 1} * E::kWords];", "const At fixed = at;", *calls]
+        )
+
+    def struct(self, name: str) -> str:
+        parts, [first, *others] = self.loop.parts, self.pieces
+        functions = self._calls() if others else [_evaluate(self._statements(first, {}))]
         cost = sum(cost_of(part, parts, self.once_bound) for part in parts)
         return f"""struct {name} {{
   static constexpr int kRecord = {len(self._columns)}, kTogether = {self.together}, kCost = {cost};
-  static constexpr int kDegree = {max(part.degree for part in parts)};
 {"\n".join(functions)}
-  template <class At>
-  __device__ __forceinline__ static void evaluate(At& at, Record r) {{
-    E kept[{slots.count + 1}];
-    {calls}
-  }}
 }};"""
+
+
+def _evaluate(statements: Iterable[str]) -> str:
+    return f"""  template <class At>
+  __device__ __forceinline__ static void evaluate(At& at, Record r) {{
+    {"\n    ".join(statements)}
+  }}"""
 
 
 def _dot(pairs: Sequence[tuple[str, str]]) -> str:

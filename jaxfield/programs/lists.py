@@ -11,10 +11,9 @@ import collections
 from collections.abc import Iterable, Sequence
 
 from jaxfield.fields.primes import arithmetic_modulo
-from jaxfield.programs.loops import Loop, Output, shape_of
+from jaxfield.programs.loops import Output
 from jaxfield.programs.sums import ONE, Combination, Form, Node
 
-_LARGEST_OWN_SHAPE, _FEWEST_OWN_UNITS, _LEAST_OWN_SHARE = 24, 32, 0.03
 _LONGEST_LIST, _MOST_PRODUCTS = 256, 64
 
 type Products = list[tuple[Combination, Combination]]
@@ -32,16 +31,14 @@ class Lists:
         self._linear: dict[int, Combination] = {}
         self._quadratic: dict[int, tuple[Products, Combination]] = {}
         self._new: dict[int, int] = {}
-        regular = _regular(form, outputs)
-        irregular = [part for x in outputs if x not in regular for part in _apart(form, x)]
-        order = form.in_order(x.node for x in irregular)
+        outputs = [part for x in outputs for part in _apart(form, x)]
+        order = form.in_order(x.node for x in outputs)
         for number in order:
             self._flatten(number)
         for number in order:
-            if number not in self._linear and number not in self._quadratic:
+            if not self._is_flat(number):
                 self._new[number] = self._rebuilt(number)
-        self.outputs = [x for x in outputs if x in regular]
-        self.outputs += [x._replace(node=self._factored(x.node)) for x in irregular]
+        self.outputs = [x._replace(node=self._factored(x.node)) for x in outputs]
 
     def _combined(self, parts: Iterable[tuple[Combination, int]]) -> Combination:
         total: Combination = {}
@@ -157,23 +154,3 @@ def _apart(form: Form, output: Output) -> list[Output]:
         return [output]
     pairs = zip(operands[::2], operands[1::2], strict=True)
     return [output._replace(node=form.add("multiply", pair)) for pair in pairs]
-
-
-def _regular(form: Form, outputs: Sequence[Output]) -> set[Output]:
-    """Those of short shapes that repeat often, which are worth code of their own."""
-    sizes: dict[int, int] = {}
-    for number in form.in_order(x.node for x in outputs):
-        below = sum(sizes[x] for x in form.nodes[number].operands)
-        sizes[number] = min(1 + below, _LARGEST_OWN_SHAPE + 1)
-    shapes: dict[tuple, list[Output]] = {}
-    for output in outputs:
-        if sizes[output.node] <= _LARGEST_OWN_SHAPE:
-            shapes.setdefault(shape_of(form, [output])[0], []).append(output)
-    works = {parts: Loop(parts, []).cost * len(group) for parts, group in shapes.items()}
-    least = _LEAST_OWN_SHARE * sum(works.values())
-    return {
-        output
-        for parts, group in shapes.items()
-        if len(group) >= _FEWEST_OWN_UNITS and works[parts] >= least
-        for output in group
-    }

@@ -16,6 +16,7 @@ from jaxfield.programs.sums import Form
 
 LISTED = -1  # in place of a table that has one column, whose address is read from a list
 
+UNWEIGHTED = -2  # in place of an output's `first`, for a product that holds its own weights
 LEAVES = ("column", "scalar", "linear", "quadratic")
 
 # Nodes up to this size may be repeated. 0 repeats only leaves.
@@ -33,10 +34,11 @@ class Output(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A node of a shape, or with the kind "output" what is done with one, or with the product of two.
+    """A node of a shape, or with the kind "output" what is done with one or with a product of two.
 
-    `data` is a column's table, an output's `first`, the `b` of "bits", or a sum's coefficients. The numbers that differ
-    between units are left out: each leaf's index, each output's target and each None in `data`.
+    `data` is a column's table, an output's `first`, the `b` of "bits", or a sum's coefficients.
+    The numbers that differ between units are left out: each leaf's index, each output's target and
+    each None in `data`.
     """
 
     kind: str
@@ -92,13 +94,13 @@ def score(loops: Sequence[Loop]) -> int:
     return work(loops) + 2 * sum(x.cost for x in loops) + max(x.cost for x in loops)
 
 
-def find_loops(form: Form, outputs: Sequence[Output]) -> list[Loop]:
+def find_loops(form: Form, outputs: Sequence[Output], *, joins_columns: bool = False) -> list[Loop]:
     order = form.in_order(output.node for output in outputs)
     candidates = []
     for size in _REPEATED_SIZES:
-        if loops := _as_loops(
-            form, _units(form, order, outputs, size), 8 * len(order) if size else None
-        ):
+        units = _units(form, order, outputs, size)
+        units = _with_columns_joined(form, units) if joins_columns else units
+        if loops := _as_loops(form, units, 8 * len(order) if size else None):
             candidates.append(loops)
             costs = [loop.cost for loop in loops]
             if (
@@ -132,10 +134,18 @@ def _units(
                     leaders[leader(x)] = number
     units: dict[int, list[Output]] = {}
     for place, output in enumerate(outputs):
-        units.setdefault(leader(output.node) if output.node in leaders else ~place, []).append(
-            output
-        )
+        key = leader(output.node) if output.node in leaders else ~place
+        units.setdefault(key, []).append(output)
     return [*units.values()]
+
+
+def _with_columns_joined(form: Form, units: Sequence[list[Output]]) -> list[list[Output]]:
+    """An output of a bare column joins a unit that reads it anyway."""
+    bare = {x[0].node: x for x in units if len(x) == 1 and form.nodes[x[0].node].kind == "column"}
+    others = [unit for unit in units if bare.get(unit[0].node) is not unit]
+    for unit in others if bare else ():
+        unit += [bare.pop(x)[0] for x in form.in_order(y.node for y in unit) if x in bare]
+    return [*others, *bare.values()]
 
 
 def shape_of(form: Form, unit: Sequence[Output]) -> tuple[tuple[Part, ...], list[int]]:

@@ -34,7 +34,7 @@ class Plan:
 
     @functools.cached_property
     def loops(self) -> list[Loop]:
-        return loops.find_loops(self.form, self.outputs)
+        return loops.find_loops(self.form, self.outputs, joins_columns=True)
 
     @property
     def zero(self) -> int:

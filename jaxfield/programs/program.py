@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from jaxfield.fields.description import FieldDescription
 from jaxfield.fields.elements import Elements, concatenate
-from jaxfield.programs.graph import Step
+from jaxfield.programs.graph import Graph, Step
 
 
 class Table(NamedTuple):
@@ -91,6 +91,13 @@ class Program:
         pairs = zip(self.tables, tables, strict=True)
         typed = tuple(table._replace(in_extension=x.field.degree > 1) for table, x in pairs)
         return self if typed == self.tables else dataclasses.replace(self, tables=typed)
+
+    def with_results(self, graph: Graph, results: Sequence[Sequence[int]]) -> Program:
+        """With the same inputs and degree, and these steps of a graph."""
+        steps, outputs = graph.needed_for([step for result in results for step in result])
+        numbers = iter(outputs)
+        renumbered = tuple(tuple(next(numbers) for _ in result) for result in results)
+        return dataclasses.replace(self, steps=steps, results=renumbered)
 
     def scalar_row(self, captured: Sequence[Elements]) -> Elements:
         """The captured elements in `field`, and last a 1.

@@ -94,7 +94,7 @@ def _in_a_loop(
             index = (
                 next(constant) if kind == "constant" else a + len(constants) * (kind == "scalar")
             )
-            instruction = kind != "column", index, 0, 0
+            instruction = int(kind != "column"), index, 0, 0
         else:
             instruction = 2 + kinds.index(kind), slots[a], slots[b if kind in BINARY else a], b
         code.append((*instruction, slots.take(number)))
@@ -112,7 +112,7 @@ def _in_a_loop(
         return values._map(lambda plane, new: plane.at[slot].set(new), result), None
 
     start = Elements.full(field, 0, (slots.count, *shape)).varying_like(columns, uniform)
-    values = lax.scan(run, start, np.array(code, np.uint32))[0]
+    values = lax.scan(run, start, jnp.array(np.array(code, np.uint32)))[0]
     results = [values[np.array([slots[step] for step in steps])] for steps in program.results]
     return [
         (x if wanted.degree > 1 else x.coefficients[0]).moveaxis(0, -2)

@@ -6,7 +6,7 @@ It hides how a sum was written, and lets a kernel reduce once for many products.
 from __future__ import annotations
 
 import collections
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from jaxfield.programs.program import Program
@@ -79,13 +79,15 @@ class Form:
     def type_of(self, number: int) -> tuple[bool, int]:
         return self.in_extension[number], self.degrees[number]
 
-    def in_order(self, roots: Iterable[int]) -> list[int]:
+    def in_order(
+        self, roots: Iterable[int], is_leaf: Callable[[int], bool] | None = None
+    ) -> list[int]:
         """These nodes and those below them, each after its operands and as late as it can be."""
         order: dict[int, None] = {}
         pending = [(root, False) for root in roots][::-1]
         while pending:
             number, is_ready = pending.pop()
-            if is_ready:
+            if is_ready or (is_leaf and is_leaf(number)):
                 order[number] = None
             elif number not in order:
                 pending.append((number, True))

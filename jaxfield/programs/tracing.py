@@ -66,17 +66,15 @@ class Tracer(Recorder):
 
     def finish(self, results: Sequence[object]) -> Program:
         nodes = [self.symbol(result).nodes.ravel().tolist() for result in results]
-        steps, outputs = self.graph.needed_for([node for part in nodes for node in part])
-        numbers = iter(outputs)
         program = Program(
             self.field.extension if self.field.is_builtin else self.field,
             tuple(self._tables),
             tuple(self._scalars),
-            steps,
-            tuple(tuple(next(numbers) for _ in part) for part in nodes),
+            (),
+            (),
             max((self.graph.degrees[node] for part in nodes for node in part), default=0),
-        )
-        ordered = (x for step in steps if step.kind in ("less", "bits") for x in step.operands)
+        ).with_results(self.graph, nodes)
+        ordered = (x for s in program.steps if s.kind in ("less", "bits") for x in s.operands)
         if any(program.in_extension[x] for x in ordered):
             raise TypeError(f"{self.field} has no order or bits; only a prime field has them")
         return program

@@ -145,7 +145,8 @@ def _ffi_call(
     attributes: dict[str, np.ndarray],
 ) -> Sequence[jax.Array]:
     module, signature = modules.BUILT[platform], " ".join(tokens)
-    layout = [(x.shape, x.dtype.itemsize) for x in (*buffers, *results)]
+    arrays: list[Any] = [*buffers, *results]
+    layout = [(x.shape, x.dtype.itemsize) for x in arrays]
     numbers = [(name, value.tolist()) for name, value in attributes.items()]
     scratch = jax.ShapeDtypeStruct((module.scratch_bytes(signature, layout, numbers),), np.uint8)
     run = jax.ffi.ffi_call(f"jaxfield_{tokens[0]}", [*results, scratch])

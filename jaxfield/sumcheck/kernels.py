@@ -17,9 +17,11 @@ from jaxfield.fields.elements import Elements
 from jaxfield.mle import kernels as mle
 from jaxfield.poseidon2.parameters import Parameters, is_compiled
 from jaxfield.programs.bytecode import assemble
-from jaxfield.programs.kernels import LONGEST_LOOP_ROW, call_program, cpu_code, cuda_code
+from jaxfield.programs.kernels import LONGEST_LOOP_ROW, call_program, cpu_code, cuda_code, evaluate
 from jaxfield.programs.plans import Plan, plan_sum
 from jaxfield.programs.program import Program
+from jaxfield.programs.projection import project
+from jaxfield.programs.weights import values_of
 from jaxfield.runtime import nvrtc, platforms
 from jaxfield.runtime.call import Code, Operand, Result
 from jaxfield.runtime.operation import kernel_of
@@ -173,10 +175,34 @@ def prove(
     program: Program,
     params: Parameters,
 ) -> tuple[Sponge, Proof]:
-    variables, has_eq, field = reference.num_variables(tables), eq_point is not None, program.field
-    if not variables:
+    if not reference.num_variables(tables):
         return reference.prove(tables, captured, eq_point, sponge, program=program, params=params)
-    columns = reference.as_columns(tables)
+    columns, parts = reference.as_columns(tables), project(program)
+    if parts and _has_kernel(tables, program=parts.rest, params=params):
+        weighted = [*captured, values_of(parts.weights, program.scalar_row(captured))]
+        projected = evaluate.kernel(columns, captured, program=parts.forms)
+        projected += evaluate.kernel(columns, weighted, program=parts.linear)
+        sponge, (polynomials, point, _) = _prove(
+            projected, weighted, eq_point, sponge, parts.rest, params
+        )
+        values: Tables = [mle.evaluate.kernel(x, point, zeros=0) for x in columns]
+    else:
+        sponge, (polynomials, point, values) = _prove(
+            columns, captured, eq_point, sponge, program, params
+        )
+    pairs = zip(values, tables, strict=True)
+    return sponge, (polynomials, point, tuple(x.reshape(table.shape[:-1]) for x, table in pairs))
+
+
+def _prove(
+    columns: Tables,
+    captured: Tables,
+    eq_point: Elements | None,
+    sponge: Sponge,
+    program: Program,
+    params: Parameters,
+) -> tuple[Sponge, Proof]:
+    variables, has_eq, field = reference.num_variables(columns), eq_point is not None, program.field
     results: list[Result] = [
         (field, (variables, program.degree + 1 + has_eq)),
         (field, (variables,)),
@@ -200,7 +226,4 @@ def prove(
         set=params._identity,
         width=params.width,
     )
-    evaluations = tuple(
-        x.reshape(table.shape[:-1]) for x, table in zip(values, tables, strict=True)
-    )
-    return (state, counters), (polynomials, point, evaluations)
+    return (state, counters), (polynomials, point, values)

@@ -133,7 +133,7 @@ def test_the_verifier_states_the_field():
         verify(forged)
     with pytest.raises(ValueError, match="must be KoalaBear4 elements"):
         verify(honest, field=jf.KoalaBear4)
-    with pytest.raises(ValueError, match=r"not in \[0, p\)"):
+    with pytest.raises(ValueError, match=r"must be in \[0, p\)"):
         verify(dataclasses.replace(honest, rows=[[5 + KoalaBear.modulus, 7]]))
 
 

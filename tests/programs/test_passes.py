@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxfield as jf
-from jaxfield.programs import loops, plans, sums, weights
+from jaxfield.programs import loops, plans, regular, sums, weights
 from jaxfield.programs.graph import Graph
 from jaxfield.programs.lists import Lists
 from jaxfield.programs.slots import Slots
@@ -157,12 +157,14 @@ def test_loops_that_weigh(seed):
 
 
 @seeds
-def test_lists(seed):
+def test_common_factors_and_lists(seed):
     sample = Sample(seed, True)
     plan = plans.plan_sum(sample.program, False)
-    lists = Lists(plan.form, plan.outputs)
+    own, others = regular.split(plan.form, plan.outputs)
+    lists = Lists(plan.form, others)
     sample.words, scalars = lists.words, [*sample.scalars, 1, *map(sample.weight, plan.weights)]
-    outputs = sample.run(loops.find_loops(plan.form, lists.outputs), scalars)
+    unweighted = [x._replace(target=SCALARS) if x.first == loops.UNWEIGHTED else x for x in own]
+    outputs = sample.run(loops.find_loops(plan.form, unweighted + lists.outputs), scalars)
     assert [sum(x * scalars[k] for x, k in outputs) % P] == sample.expected
 
 
@@ -186,3 +188,13 @@ def test_an_exported_graph_gets_its_loops_back():
     kinds = collections.Counter(part.kind for loop in found for part in loop.parts)
     assert len(found) < 40 and kinds.total() < len(program.steps) / 20
     assert loops.work(found) < 6 * len(program.steps)
+
+
+def test_terms_with_a_common_factor_become_one():
+    tracer = Tracer(F, 3)
+    x, w = tracer.columns(F.zeros(), (20, 3)), tracer.capture(EF.zeros((3, 20)))
+    total = jf.sum(w[0] * x[:, 0] + w[1] * (x[:, 0] * x[:, 1]))
+    total += jf.sum(w[2] * (x[:, 0] * x[:, 2]))
+    plan = plans.plan_sum(tracer.finish([total]), False)
+    own, others = regular.split(plan.form, plan.outputs)
+    assert len(own) + len(others) <= len(plan.outputs) / 2

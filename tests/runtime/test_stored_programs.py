@@ -43,7 +43,8 @@ def test_in_a_new_process(rng, tmp_path):
 
 
 def test_a_program_of_another_version_is_refused(monkeypatch):
-    monkeypatch.setattr(modules.BUILT["cpu"], "revision", np.int64(1))
+    for module in modules.BUILT.values():
+        monkeypatch.setattr(module, "revision", np.int64(1))
     x = jf.KoalaBear.ones(1237)  # used nowhere else, so it is traced here
     with pytest.raises(RUN_TIME_ERRORS, match="another version of jaxfield"):
         jf.export(jf.cumprod, x).call(x).block_until_ready()

@@ -141,6 +141,43 @@ def test_a_heavy_linear_layer_becomes_weights(params, device, rng):
     check_proof(with_challenge, tables, params, Exact.random(rng, EF, 7), "ffi")
 
 
+@pytest.mark.parametrize("params", SETS[::3], ids=str)
+def test_long_linear_forms_become_columns(params, device, rng):
+    F, EF = params.field, params.field.extension
+    alpha, mixes = (
+        Exact.random(rng, EF),
+        [constraints.random_function(rng, 90, 1) for _ in range(3)],
+    )
+
+    def function(a, b, c):
+        own = alpha if isinstance(a, Exact) else alpha.array
+        return mixes[0](a, c) * mixes[1](a * own + own, b) * c + mixes[2](b, c) * own + 4
+
+    tables = [Exact.random(rng, field, 100) for field in (F, EF, F)]
+    check_proof(function, tables, params, Exact.random(rng, EF, 7), "ffi")
+    calls = custom_calls(
+        lambda x: sumcheck.prove(function, x, Challenger(params)), [x.array for x in tables]
+    )
+    assert sum("jaxfield_fuse" in line for line in calls) == 2
+
+
+@pytest.mark.parametrize("degree", [1, 2, 3, 4, 5])
+def test_a_wide_prover_at_a_point_with_zeros_and_ones(degree, device, rng):
+    """A GPU takes one of a round's values from the claim, by a division by 1 - z."""
+
+    def function(x):
+        return sum(x[i] ** (1 + i % degree) * (i + 2) - x[i - 1] for i in range(12)) + 1
+
+    point = Exact(
+        KoalaBear4,
+        [[1, 0, 0, 0], [0] * 4, [1, 0, 0, 0], [1, 0, 0, 0], [1, 5, 0, 0], [1, 0, 0, 0], [7] * 4],
+    )
+    for eq_point in (point, None):
+        check_proof(
+            function, [Exact.random(rng, KoalaBear, (12, 101))], SP1_KOALABEAR, eq_point, "ffi"
+        )
+
+
 def test_many_separate_tables_and_live_values(device, rng):
     def function(*columns):  # every column is needed both early and late
         total = sum(columns)

@@ -1,9 +1,10 @@
 // What the shapes of a wide program are written in. jaxfield/programs/cuda_shapes.py writes each as
-// a struct with kRecord, the words that tell its units apart; kTogether; kDegree; kCost; and
+// a struct with kRecord, the words that tell its units apart; kTogether; kCost; and
 // evaluate(at, record), where `at` has column, listed, scalar and output.
-// It defines JF_PRODUCT, which makes products in the extension calls if there are many.
+// It defines JF_THREADS, a block's; and JF_PRODUCT, which makes products in the extension calls if
+// there are many.
 #pragma once
-#define JF_LONG_CHAINS
+#define JF_GENERATED_LOOPS
 
 #include "field/accumulator.h"
 #include "field/fields.h"
@@ -92,33 +93,64 @@ __device__ __forceinline__ auto dot(const A (&a)[N], const B (&b)[N]) {
   return sum.value();
 }
 
-// For a later piece of a long shape, which reads it with `restricted`.
-template <class E, class T>
-__device__ __forceinline__ void keep(E& slot, const T& x) {
-  JF_UNROLL
-  for (int i = 0; i < T::kDegree; ++i) slot.c[i] = x.c[i];
-}
+__shared__ u32 kept_words[8192];
 
-// Calls run(Shape(), first record, groups) for the jobs of one member of a team.
+// The values that one piece of a long shape hands to a later one, in slots of a T. A thread's own
+// memory would be written back to the card's, so the first words are in shared memory.
+template <class T>
+struct Kept {
+  static constexpr int kShared = 8192 / JF_THREADS;
+  u32* others;
+
+  template <class Value>
+  __device__ __forceinline__ void set(int slot, const Value& x) const {
+    JF_UNROLL
+    for (int w = 0; w < Value::kWords; ++w) word(slot * T::kWords + w) = x.word(w);
+  }
+
+  template <class Value>
+  __device__ __forceinline__ Value get(int slot) const {
+    return Value::from_words([&](int w) { return word(slot * T::kWords + w); });
+  }
+
+ private:
+  __device__ __forceinline__ u32& word(int i) const {
+    return i < kShared ? kept_words[i * JF_THREADS + threadIdx.x] : others[i];
+  }
+};
+
+// The groups of one job that fall to a member of a team.
+struct Share {
+  const u32* records;
+  int first, end, step;
+};
+
+// Calls run(Shape(), share). All members go through the jobs in one order, and so share their code
+// in the instruction cache.
 template <class P, class Run>
 __device__ __forceinline__ void for_each_job(const Loops& loops, int member, Run run) {
   JF_NO_UNROLL
-  for (int index = member; index < loops.count; index += loops.team) {
+  for (int index = 0; index < loops.count; ++index) {
     const Loops::Job job = loops.jobs[index];
-    P::with_shape(job.shape,
-                  [&](auto shape) { run(shape, loops.words() + job.first_record, job.groups); });
+    const Share share{loops.words() + job.first_record, (member - job.before) & (loops.team - 1),
+                      job.groups, loops.team};
+    if (share.first < share.end) P::with_shape(job.shape, [&](auto shape) { run(shape, share); });
   }
 }
 
-// Calls body(record) for each unit. The loads of a group's units are in flight together.
-template <class Shape, class Body>
-__device__ __forceinline__ void for_each_unit(const u32* records, int groups, Body body) {
+// Calls body(record) for each unit. The loads of `AtOnce` units are in flight together.
+template <class Shape, int AtOnce = Shape::kTogether, class Body>
+__device__ __forceinline__ void for_each_unit(Share share, Body body) {
+  constexpr int kWords = ceil_div(Shape::kTogether * Shape::kRecord, 4) * 4;
   JF_NO_UNROLL
   do {
-    JF_UNROLL
-    for (int k = 0; k < Shape::kTogether; ++k) body(Record{records, k * Shape::kRecord});
-    records += ceil_div(Shape::kTogether * Shape::kRecord, 4) * 4;
-  } while (--groups);
+    const u32* records = share.records + share.first * kWords;
+#pragma unroll(AtOnce)
+    for (int k = 0; k < Shape::kTogether; ++k) {
+      body(Shape::kRecord % 4 ? Record{records, k * Shape::kRecord}
+                              : Record{records + k * Shape::kRecord});
+    }
+  } while ((share.first += share.step) < share.end);
 }
 
 }  // namespace jf

@@ -66,12 +66,12 @@ __device__ __forceinline__ void map_rows(const Fuse& p, const Loops& loops, cons
   AtRow<P> at{p.columns.of_row(row), p.outputs.of_row(row),
               p.scalars.template of_row<typename P::E>(row), entry, length.value};
   await_earlier_kernel();
-  for_each_job<P>(loops, member, [&]<class Shape>(Shape, const u32* records, int groups) {
-    for_each_unit<Shape>(records, groups, [&](Record record) { Shape::evaluate(at, record); });
+  for_each_job<P>(loops, member, [&]<class Shape>(Shape, Share share) {
+    for_each_unit<Shape>(share, [&](Record record) { Shape::evaluate(at, record); });
   });
   if constexpr (P::kIsWeighted) {
     Result sum = at.total.value();
-    __shared__ Result sums[P::kThreads];
+    __shared__ Result sums[JF_THREADS];
     if (loops.team > 1) sums[threadIdx.x] = sum, __syncthreads();
     if (member > 0) return;
     JF_NO_UNROLL

@@ -54,8 +54,9 @@ Columns list_columns(ListColumns& list, Device& device, const Program& program,
   const size_t first = list.tables.size();
   for (const Array& array : arrays) {
     const int columns = array.core[0];
-    require(array.field.prime == program.field.prime && array.core.back() == length &&
-                array.field.words <= kMaxPlanes,
+    const bool are_built_in = array.field.is_field() && program.field.is_field();
+    require((!are_built_in || array.field.prime == program.field.prime) &&
+                array.core.back() == length && array.field.words <= kMaxPlanes,
             "the tables differ in field or length");
     list.tables.push_back({array.rows, array.field.words, count, columns, length});
     count += columns;

@@ -40,11 +40,11 @@ struct Scalars {
 // The work of a generated kernel's loops, which jaxfield/programs/cuda_loops.py lays out.
 struct Loops {
   struct alignas(16) Job {
-    u32 shape, first_record, groups;
+    int shape, first_record, groups, before;  // `before` counts the groups of earlier jobs
   };
   const Job* jobs;  // the records follow them
   int count;
-  int team;  // warps that share the jobs of a tile of rows; a power of two
+  int team;  // warps that share out each job for a tile of rows; a power of two
 
   JF_INLINE const u32* words() const { return reinterpret_cast<const u32*>(jobs + count); }
 };

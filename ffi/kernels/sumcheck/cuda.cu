@@ -1,4 +1,5 @@
 // The rounds of a sumcheck, by a program's generated kernel.
+#include "field/inverse.h"
 #include "kernels/programs/launch.cuh"
 #include "kernels/sumcheck/tiles.cuh"
 #include "kernels/sumcheck/transcript.cuh"
@@ -17,17 +18,67 @@ __global__ void prepare(const __grid_constant__ Sumcheck p, u32* arrivals, Divis
   await_earlier_kernel();
 }
 
+// A round's sum q at t = 0, 1, ..., degree, from its values at fewer points and at infinity.
+template <class E>
+struct Completion {
+  using F = typename E::Base;
+  int first;
+  E claim, z, factor;  // q(0) = (claim - z * q(1)) * factor
+
+  // This needs only the rounds before. `last` has the sums of the latest.
+  __device__ __noinline__ void prepare(const Sumcheck& p, i64 row, int round, const E* last) {
+    first = Tiles<E>::first_point(p, row, round);
+    if (round == 0) return;
+    F matrix[kMaxPoints * kMaxPoints];
+    for (int i = 0; i < p.points * p.points; ++i) matrix[i] = p.interpolation.get<F>(i);
+    claim = E::zero(), z = factor = E::one();
+    JF_NO_UNROLL
+    for (int k = p.points - 1; k >= 0; --k)
+      claim = claim * p.challenge<E>(row, round - 1) + p.interpolated(k, last, matrix);
+    if (!p.has_eq()) return;
+    z = p.eq_point.get<E>(p.eq_point.start(row) + p.pair_bits(round));
+    factor = inverse(E::one() - z);
+  }
+
+  // The difference of order `degree` is degree! times the leading coefficient.
+  __device__ __noinline__ void complete(int degree, E* sums) const {
+    E difference = sums[degree - (first > 0)];
+    for (int t = degree - 1 - (first > 0); t >= 0; --t) sums[t + first] = sums[t];
+    if (first > 0) sums[first - 1] = first == 2 ? claim : (claim - z * sums[1]) * factor;
+    const int missing = first == 2 ? 0 : degree;
+    sums[missing] = E::zero();
+    E table[kMaxPoints];
+    for (int t = 0; t <= degree; ++t) table[t] = sums[t];
+    F order = F::one();
+    JF_NO_UNROLL
+    for (int k = degree; k > 0; --k, order = order + F::one()) {
+      difference = difference * order;
+      for (int t = 0; t < k; ++t) table[t] = table[t + 1] - table[t];
+    }
+    sums[missing] = (degree - missing) % 2 ? table[0] - difference : difference - table[0];
+  }
+};
+
+// It starts once the round's kernel has, so all kernels before that one have ended.
 template <class E, class Set>
 __global__ void __launch_bounds__(kBlock)
-    finish(const __grid_constant__ Sumcheck p, int round, int parts) {
+    finish(const __grid_constant__ Sumcheck p, int round, int parts, E* kept) {
   __shared__ E sums[kMaxPoints];
   __shared__ Transcript<E, Set> transcript;
+  __shared__ Completion<E> completion;
+  const i64 row = blockIdx.x;
+  const bool is_partial = kept, completes = is_partial && threadIdx.x == kBlock - 1;
+  __threadfence();  // or else this multiprocessor's cache could hold an older round's words
   transcript.read_constants();
+  transcript.open(p, row, round);
+  if (completes) completion.prepare(p, row, round, kept + row * p.points);
   await_earlier_kernel();
   let_next_kernel_start();
-  transcript.open(p, blockIdx.x, round);
-  add_partials(p, blockIdx.x, p.points, parts, sums);
-  if (threadIdx.x < kWarp) transcript.finish_round(p, blockIdx.x, round, sums);
+  add_partials(p, row, p.points - (is_partial && round > 0), parts, sums);
+  if (completes) completion.complete(p.points - 1, sums);
+  __syncthreads();
+  if (threadIdx.x < kWarp) transcript.finish_round(p, row, round, sums);
+  for (int t = 0; completes && t < p.points; ++t) kept[row * p.points + t] = sums[t];
 }
 
 template <class E>
@@ -54,8 +105,9 @@ __global__ void bind_last(const __grid_constant__ Sumcheck p, Divisor columns) {
       return plane ? plane[i] : 0;
     });
   };
-  p.evaluations.of_row(row)[c].set(
-      0, entry(0) + (entry(1) - entry(0)) * p.challenge<E>(row, p.variables - 1));
+  const E slope = p.variables > 1 ? entry(1) : entry(1) - entry(0);
+  p.evaluations.of_row(row)[c].set(0,
+                                   entry(0) + slope * Tiles<E>::distance(p, row, p.variables - 1));
 }
 
 // A wide program's kernel sums a round. A small kernel then hashes it.
@@ -68,6 +120,7 @@ class WideRounds : public Rounds {
     for (int round = 0; round < p.rounds; ++round)
       most_parts = greater(most_parts, parts_of(round));
     p_.partials = device.allocate_rows(program.field, p.rows, p.points * most_parts);
+    kept_ = device.allocate<E>(p.rows * p.points);
     const i64 tiles = p.rounds > 1 ? Tiles<E>::count(p, 1) : 0;
     p_.bound.length = tiles * p.columns.count * Tiles<E>::kColumnWords;
     p_.bound.plane[0] = device.allocate<u32>(p.rows * p_.bound.length);
@@ -85,7 +138,8 @@ class WideRounds : public Rounds {
              round, Divisor(team));
     }
     launch_generated(device_, program_, {p_.rows * parts}, p_, loops(round), round, parts);
-    launch(device_, finish_, Grid{p_.rows}.starting_early(), p_, round, parts);
+    launch(device_, finish_, Grid{p_.rows}.starting_early(), p_, round, parts,
+           program_.layout[kUsesInfinity] ? kept_ : nullptr);
     if (p_.proves && round == p_.rounds - 1) {
       launch(device_, bind_last<E>, grid_of(p_.rows * columns).starting_early(), p_,
              Divisor(columns));
@@ -113,7 +167,8 @@ class WideRounds : public Rounds {
   Device& device_;
   const Program& program_;
   Sumcheck p_;
-  void (*finish_)(Sumcheck, int, int) = finish<E, NoSet>;
+  E* kept_;  // each row's latest sums
+  void (*finish_)(Sumcheck, int, int, E*) = finish<E, NoSet>;
 };
 
 // A block alone is quicker than another launch for up to two chunks.

@@ -6,40 +6,15 @@
 
 namespace jf {
 
-// The columns as a + t * (b - a), for a shape of this degree. With -1, they are at one t instead.
-template <class E, class Source, int Degree>
-struct AtPair {
-  using F = typename E::Base;
-  using Varying = typename Source::Varying;
-  static constexpr int kTotals = greater(Degree, 0) + 1;
+// Adds up the weighted terms of a program of this degree. The last total is that at infinity.
+template <class E, class Source, int N, int Degree>
+struct AtPair : PairValues<E, Source, N> {
+  static constexpr int kUnweighted = -2;
 
-  Source source;
   const Padded<E>* scalars;
-  const u32* words;
-  F t;
-  WeightedSum<E> totals[kTotals];
-
-  template <class T, int First, int Shift = 0>
-  __device__ __forceinline__ auto column(u32 index) const {
-    return evaluated(source.template read<T, First>(index));
-  }
-
-  template <class T>
-  __device__ __forceinline__ auto listed(u32 index) const {
-    return column<T, -1>(index);
-  }
-
-  template <class T>
-  __device__ __forceinline__ auto linear(u32 list) const {
-    return evaluated(
-        Lists<typename Source::template Column<T>, Source>::linear(source, words + list));
-  }
-
-  template <class T>
-  __device__ __forceinline__ auto quadratic(u32 list) const {
-    return evaluated(
-        Lists<typename Source::template Column<T>, Source>::quadratic(source, words, words + list));
-  }
+  struct {
+    WeightedSum<E> at[N + 1];
+  } total;
 
   template <class T>
   __device__ __forceinline__ T scalar(u32 index) const {
@@ -51,10 +26,12 @@ struct AtPair {
     add(x, scalar<T>(weight));
   }
 
-  // In the extension, the weight joins the factor that has fewer points.
+  // In the extension, the weight joins the linear factor, which needs only two products.
   template <class T, int First, class A, class B>
   __device__ __forceinline__ void output(u32 weight, const A& a, const B& b) {
-    if constexpr (Degree < 0 || Varying::kDegree == 1) {
+    if constexpr (First == kUnweighted) {
+      add(a, b);
+    } else if constexpr (N == 0 || Source::Varying::kDegree == 1) {
       add(product(a, b), scalar<T>(weight));
     } else if constexpr (kDegreeInT<A> > kDegreeInT<B>) {
       output<T, First>(weight, b, a);
@@ -66,54 +43,41 @@ struct AtPair {
  private:
   template <class A, class B>
   __device__ __forceinline__ void add(const A& a, const B& b) {
-    const auto x = up_to<kTotals - 1>(a);
-    const auto y = up_to<kTotals - 1>(b);
     JF_UNROLL
-    for (int k = 0; k < kTotals; ++k) totals[k].add(x.at[k], y.at[k]);
-  }
-
-  // By Newton's formula.
-  template <class T, int N>
-  __device__ __forceinline__ auto evaluated(const Values<T, N>& x) const {
-    if constexpr (Degree >= 0) {
-      return x;
-    } else if constexpr (N == 1) {
-      return dot({x.at[0], x.at[1]}, {F::one() - t, t});
-    } else {
-      const F half = F::integer(E::Prime::kModulus / 2 + 1);
-      const T step = x.at[1] - x.at[0];
-      return x.at[0] + dot({step, x.at[2] - x.at[1] - step}, {t, t * (t - F::one()) * half});
-    }
+    for (int t = 0; t < N; ++t) total.at[t].add(value_at(a, t), value_at(b, t));
+    if constexpr (N == 0 || kDegreeInT<A> + kDegreeInT<B> == Degree)
+      total.at[N].add(value_at(a, -1), value_at(b, -1));
   }
 };
 
-template <int Points, class E, int Degree>
-__device__ __noinline__ void add_polynomial(E* sums, Values<E, Degree> values) {
-  const auto all = up_to<Points - 1>(values);
-  JF_UNROLL
-  for (int t = 0; t < Points; ++t) sums[t] = sums[t] + all.at[t];
+// NVRTC takes far longer over one function that has all shapes.
+template <class Shape, int Degree, class E, class Source, int N, class Total>
+__device__ __noinline__ Total sum_job(PairValues<E, Source, N> values, const Padded<E>* scalars,
+                                      Total total, Share share) {
+  constexpr int kAtOnce = Source::Varying::kDegree == 1 ? Shape::kTogether
+                          : Shape::kCost < 60           ? lesser(Shape::kTogether, 3)
+                                                        : 1;
+  AtPair<E, Source, N, Degree> at{values, scalars, total};
+  for_each_unit<Shape, kAtOnce>(share, [&](Record record) { Shape::evaluate(at, record); });
+  return at.total;
 }
 
-// A short shape reads each unit's columns once for all its points. A long one has one copy of its
-// code, and runs it for each point.
-template <int Points, class Shape, class E, class Source>
-__device__ __noinline__ void sum_job(Source source, const Padded<E>* scalars, const u32* words,
-                                     const u32* records, int groups, E* sums) {
-  Values<E, Shape::kDegree> values;
-  if constexpr (Shape::kDegree <= 4 && Shape::kCost <= 400) {
-    AtPair<E, Source, Shape::kDegree> at{source, scalars, words};
-    for_each_unit<Shape>(records, groups, [&](Record record) { Shape::evaluate(at, record); });
+// With N finite points, one pass gives all sums. With 0, there is one for each of t = 0, 1, ...
+template <class P, int N, class Source, class E = typename P::E>
+__device__ __forceinline__ void sum_pair(Source source, Loops loops, int member,
+                                         const Padded<E>* scalars, int first_point, E* sums) {
+  using F = typename E::Base;
+  AtPair<E, Source, N, P::kPoints - 1> at{{source, loops.words(), F::zero()}, scalars};
+  for (int k = 0; k < first_point; ++k) at.offset = at.offset - F::one();
+  JF_NO_UNROLL
+  for (int t = 0; t < (N > 0 ? 1 : P::kPoints); ++t, at.offset = at.offset + F::one()) {
+    for_each_job<P>(loops, member, [&]<class Shape>(Shape, Share share) {
+      at.total = sum_job<Shape, P::kPoints - 1>(static_cast<PairValues<E, Source, N>>(at), scalars,
+                                                at.total, share);
+    });
     JF_UNROLL
-    for (int t = 0; t <= Shape::kDegree; ++t) values.at[t] = at.totals[t].value();
-  } else {
-    AtPair<E, Source, -1> at{source, scalars, words, E::Base::zero()};
-    JF_NO_UNROLL
-    for (int t = 0; t <= Shape::kDegree; ++t, at.totals[0] = {}, at.t = at.t + E::Base::one()) {
-      for_each_unit<Shape>(records, groups, [&](Record record) { Shape::evaluate(at, record); });
-      values.at[t] = at.totals[0].value();
-    }
+    for (int k = 0; k <= N; ++k) sums[t + k] = at.total.at[k].value(), at.total.at[k] = {};
   }
-  add_polynomial<Points>(sums, values);
 }
 
 template <class P>
@@ -126,6 +90,7 @@ __device__ __forceinline__ void sum_round(const Sumcheck& p, const Loops& loops,
   const int team_bits = __ffs(loops.team) - 1, member = (part * kWarps + warp) & (loops.team - 1);
   const u32 tiles = Tiles<E>::count(p, round);
   const Padded<E>* scalars = p.scalars.of_row<E>(row);
+  const int count = P::kPoints - (P::kUsesInfinity && round > 0);
   E totals[P::kPoints], sums[P::kPoints];
   for (E& total : totals) total = E::zero();
   await_earlier_kernel();
@@ -134,36 +99,37 @@ __device__ __forceinline__ void sum_round(const Sumcheck& p, const Loops& loops,
   for (u32 first = part * kWarps >> team_bits; first < tiles;
        first += parts * kWarps >> team_bits) {
     const u32 tile = first + (warp >> team_bits), pair = tile * kWarp + threadIdx.x % kWarp;
-    const auto sum_jobs = [&](auto source) {
-      for_each_job<P>(loops, member, [&]<class Shape>(Shape, const u32* records, int groups) {
-        sum_job<P::kPoints, Shape>(source, scalars, loops.words(), records, groups, sums);
-      });
-    };
     if (P::kProves && round > 0 && round_binds(loops)) {
       if (tile < tiles) Tiles<E>::bind(p, row, round, tile, member, loops.team);
       __syncthreads();
     }
-    if (tile >= tiles || member >= loops.count) continue;
-    for (E& sum : sums) sum = E::zero();
+    if (tile >= tiles) continue;
+    constexpr int kDegree = P::kPoints - 1;
     if (round == 0) {
-      sum_jobs(GivenPair<E>{p.columns.of_row(row), u32(p.columns.length), pair});
+      if constexpr (P::kHasLists) Tiles<E>::prefetch_given(p, row, tile, member, loops.team);
+      const GivenPair<E, P::kHasOneTable> source{p.columns.of_row(row), u32(p.columns.length),
+                                                 pair};
+      sum_pair<P, P::kUsesInfinity ? kDegree : 0>(source, loops, member, scalars, 0, sums);
     } else if constexpr (P::kProves) {
-      sum_jobs(BoundPair<E>{Tiles<E>::pair(p, row, round, pair)});
+      const BoundPair<E> source{Tiles<E>::pair(p, row, round, pair)};
+      const int first_point = P::kUsesInfinity ? 0 : Tiles<E>::first_point(p, row, round);
+      sum_pair<P, P::kUsesInfinity ? kDegree - 1 : 0>(source, loops, member, scalars, first_point,
+                                                      sums);
     }
     const E weight = pair >> p.pair_bits(round) ? E::zero()
                      : p.has_eq()               ? p.weight_of<E>(row, round, pair)
                                                 : E::one();
     JF_NO_UNROLL
-    for (int t = 0; t < P::kPoints; ++t) totals[t] = totals[t] + sums[t] * weight;
+    for (int t = 0; t < count; ++t) totals[t] = totals[t] + sums[t] * weight;
   }
   __shared__ E of_warp[P::kPoints][kWarps];
   JF_NO_UNROLL
-  for (int t = 0; t < P::kPoints; ++t) {
+  for (int t = 0; t < count; ++t) {
     const E total = team_sum(totals[t], kWarp);
     if (threadIdx.x % kWarp == 0) of_warp[t][warp] = total;
   }
   __syncthreads();
-  if (const int t = threadIdx.x; t < P::kPoints) {
+  if (const int t = threadIdx.x; t < count) {
     E total = of_warp[t][0];
     for (int other = 1; other < kWarps; ++other) total = total + of_warp[t][other];
     p.partials.set(row * p.partials.length + t * parts + part, total);

@@ -1,5 +1,6 @@
 // The bound columns of a wide sumcheck on a GPU, as [tile, column, word, 32 pairs]. A binding makes
-// one tile of two, and writes it over the first.
+// one tile of two, and writes it over the first. A pair is kept as a line: its value at the round's
+// first point, and its slope.
 #pragma once
 
 #include "kernels/sumcheck/round.h"
@@ -15,6 +16,22 @@ struct Tiles {
     return ceil_div(i64(1) << p.pair_bits(round), kWarp);
   }
 
+  // A later round than the first knows (1 - z) q(0) + z q(1), and so leaves out q(0), or if z is 1
+  // both.
+  __device__ __forceinline__ static int first_point(const Sumcheck& p, i64 row, int round) {
+    if (round == 0 || !p.has_eq()) return round > 0;
+    return mask_equal(p.eq_point.get<E>(p.eq_point.start(row) + p.pair_bits(round)), E::one()) ? 2
+                                                                                               : 1;
+  }
+
+  // From the round's first point to its challenge.
+  __device__ __forceinline__ static E distance(const Sumcheck& p, i64 row, int round) {
+    const int first = first_point(p, row, round);
+    return p.challenge<E>(row, round) -
+           select(first ? ~0u : 0, select(first == 2 ? ~0u : 0, E::integer(2), E::one()),
+                  E::zero());
+  }
+
   // Where a pair's first word lies in a later round than the first.
   __device__ __forceinline__ static u32* pair(const Sumcheck& p, i64 row, int round, u32 pair) {
     const i64 place = i64(pair / kWarp) << (round - 1);
@@ -27,7 +44,8 @@ struct Tiles {
                                               int first, int step) {
     const u32 own = tile * kWarp + threadIdx.x % kWarp;
     const u32 read = min(own, (1u << p.pair_bits(round)) - 1);
-    const E challenge = p.challenge<E>(row, round - 1);
+    const E factor = distance(p, row, round - 1);
+    const bool starts_late = first_point(p, row, round) == 2;
     const Planes* given = p.columns.of_row(row);
     const u32* from = pair(p, row, max(round - 1, 1), 2 * read);
     u32* to = pair(p, row, round, own);
@@ -38,7 +56,8 @@ struct Tiles {
       const auto bound = [&]<class T>(T) {
         const auto side = [&](u32 uint4::* first, u32 uint4::* second) {
           const T a = T::from_words([&](int w) { return quads[w].*first; });
-          return a + (T::from_words([&](int w) { return quads[w].*second; }) - a) * challenge;
+          const T b = T::from_words([&](int w) { return quads[w].*second; });
+          return a + (round == 1 ? b - a : b) * factor;
         };
         return Pair<E>{side(&uint4::x, &uint4::y), side(&uint4::z, &uint4::w)};
       };
@@ -59,12 +78,22 @@ struct Tiles {
         }
       }
       const Pair<E> x = is_base ? bound(typename E::Base()) : bound(E());
+      const E slope = x.high - x.low, start = starts_late ? x.high + slope : x.high;
       __syncwarp();  // other lanes have read what this one overwrites
       JF_UNROLL
       for (int w = 0; w < E::kWords; ++w)
-        *reinterpret_cast<uint2*>(to + c * kColumnWords + w * kEntries) = {x.low.word(w),
-                                                                           x.high.word(w)};
+        *reinterpret_cast<uint2*>(to + c * kColumnWords + w * kEntries) = {start.word(w),
+                                                                           slope.word(w)};
     }
+  }
+
+  // Starts a share of a tile of the given columns on its way to the L2 cache.
+  __device__ __forceinline__ static void prefetch_given(const Sumcheck& p, i64 row, u32 tile,
+                                                        int member, int team) {
+    const i64 entry = lesser(i64(tile) * kEntries + threadIdx.x % 2 * kWarp, p.columns.length - 1);
+    for (int c = (member * kWarp + threadIdx.x % kWarp) / 2; c < p.columns.count;
+         c += team * kWarp / 2)
+      prefetch(p.columns.of_row(row)[c].plane[0] + entry);
   }
 
  private:

@@ -1,105 +1,108 @@
-// Arithmetic on polynomials in t, each as its values at no more points than its own degree needs.
+// Arithmetic on polynomials in t, each as its values at N neighbouring points and at infinity.
 #pragma once
 
 #include "kernels/programs/generated_loops.cuh"
 
 namespace jf {
 
-template <class T, int Degree>
+template <class T, int Degree, int N>
 struct Values {
-  T at[Degree + 1];  // t = 0, 1, ...
+  T at[N], lead;  // the coefficient of t^Degree
 };
 
 template <class T>
 constexpr int kDegreeInT = 0;
-template <class T, int Degree>
-constexpr int kDegreeInT<Values<T, Degree>> = Degree;
+template <class T, int Degree, int N>
+constexpr int kDegreeInT<Values<T, Degree, N>> = Degree;
+
+template <class T>
+constexpr int kFinitePoints = 0;
+template <class T, int Degree, int N>
+constexpr int kFinitePoints<Values<T, Degree, N>> = N;
 
 template <class A, class B>
 concept Varies = kDegreeInT<A> + kDegreeInT<B> > 0;
 
+// Point -1 is infinity.
+template <class T>
+__device__ __forceinline__ auto value_at(const T& x, int point) {
+  if constexpr (kDegreeInT<T> == 0) {
+    return x;
+  } else {
+    return point < 0 ? x.lead : x.at[point];
+  }
+}
+
 template <int N, class T>
-__device__ __forceinline__ Values<T, N> up_to(const T& constant) {
-  Values<T, N> result;
+__device__ __forceinline__ Values<T, 1, N> line(const T& first, const T& slope) {
+  Values<T, 1, N> result{{first}, slope};
   JF_UNROLL
-  for (int t = 0; t <= N; ++t) result.at[t] = constant;
+  for (int t = 1; t < N; ++t) result.at[t] = result.at[t - 1] + slope;
   return result;
 }
 
-// By finite differences.
-template <int N, class T, int Degree>
-__device__ __forceinline__ Values<T, N> up_to(const Values<T, Degree>& given) {
-  Values<T, N> result;
-  Values<T, Degree> x = given;
-  JF_UNROLL
-  for (int t = 0; t <= Degree; ++t) result.at[t] = x.at[t];
-  JF_UNROLL
-  for (int k = Degree * (N > Degree); k > 0; --k) {
+// From value(point). The compiler drops the values that nothing reads.
+template <int Degree, class A, class B, class Value>
+__device__ __forceinline__ auto from_points(Value value) {
+  constexpr int N = greater(kFinitePoints<A>, kFinitePoints<B>);
+  if constexpr (Degree == 1) {
+    return line<N>(value(0), value(-1));
+  } else {
+    Values<decltype(value(0)), Degree, N> result;
     JF_UNROLL
-    for (int i = 0; i < k; ++i) x.at[i] = x.at[i + 1] - x.at[i];
+    for (int t = 0; t < N; ++t) result.at[t] = value(t);
+    result.lead = value(-1);
+    return result;
   }
-  JF_UNROLL
-  for (int t = Degree + 1; t <= N; ++t) {  // x.at[i] is the last difference of order Degree - i
-    JF_UNROLL
-    for (int i = 1; i <= Degree; ++i) x.at[i] = x.at[i] + x.at[i - 1];
-    result.at[t] = x.at[Degree];
-  }
-  return result;
 }
 
-template <int N, class A, class B, class Operation>
-__device__ __forceinline__ auto pointwise(const A& a, const B& b, Operation operation) {
-  const auto x = up_to<N>(a);
-  const auto y = up_to<N>(b);
-  Values<decltype(operation(x.at[0], y.at[0])), N> result;
-  JF_UNROLL
-  for (int t = 0; t <= N; ++t) result.at[t] = operation(x.at[t], y.at[t]);
-  return result;
+template <bool Subtracts, class A, class B>
+__device__ __forceinline__ auto combined(const A& a, const B& b) {
+  return from_points<greater(kDegreeInT<A>, kDegreeInT<B>), A, B>([&](int t) {
+    const auto x = value_at(a, t);
+    const auto y = value_at(b, t);
+    using T = decltype(x + y);
+    if (t < 0 && kDegreeInT<A> > kDegreeInT<B>) return embed<T>(x);
+    if (t < 0 && kDegreeInT<A> < kDegreeInT<B>) return embed<T>(Subtracts ? -y : y);
+    return Subtracts ? x - y : x + y;
+  });
 }
 
 template <class A, class B>
   requires Varies<A, B>
 __device__ __forceinline__ auto operator+(const A& a, const B& b) {
-  return pointwise<greater(kDegreeInT<A>, kDegreeInT<B>)>(a, b,
-                                                          [](auto x, auto y) { return x + y; });
+  return combined<false>(a, b);
 }
 
 template <class A, class B>
   requires Varies<A, B>
 __device__ __forceinline__ auto operator-(const A& a, const B& b) {
-  return pointwise<greater(kDegreeInT<A>, kDegreeInT<B>)>(a, b,
-                                                          [](auto x, auto y) { return x - y; });
+  return combined<true>(a, b);
 }
 
 template <class A, class B>
   requires Varies<A, B>
 __device__ __forceinline__ auto product(const A& a, const B& b) {
-  return pointwise<kDegreeInT<A> + kDegreeInT<B>>(a, b,
-                                                  [](auto x, auto y) { return product(x, y); });
+  return from_points<kDegreeInT<A> + kDegreeInT<B>, A, B>(
+      [&](int t) { return product(value_at(a, t), value_at(b, t)); });
 }
 
-template <class T, int Degree>
-__device__ __forceinline__ auto squared(const Values<T, Degree>& a) {
-  return pointwise<2 * Degree>(a, a, [](auto x, auto) { return squared(x); });
+template <class A>
+  requires Varies<A, A>
+__device__ __forceinline__ auto squared(const A& a) {
+  return from_points<2 * kDegreeInT<A>, A, A>([&](int t) { return squared(value_at(a, t)); });
 }
 
-template <class A, class B, int N>
+template <class A, class B, int Count>
   requires Varies<A, B>
-__device__ __forceinline__ auto dot(const A (&a)[N], const B (&b)[N]) {
-  constexpr int kDegree = kDegreeInT<A> + kDegreeInT<B>;
-  using X = decltype(up_to<kDegree>(a[0]).at[0] + up_to<kDegree>(a[0]).at[0]);
-  using Y = decltype(up_to<kDegree>(b[0]).at[0] + up_to<kDegree>(b[0]).at[0]);
-  Values<Common<X, Y>, kDegree> result;
-  JF_UNROLL
-  for (int t = 0; t <= kDegree; ++t) {
-    X x[N];
-    Y y[N];
+__device__ __forceinline__ auto dot(const A (&a)[Count], const B (&b)[Count]) {
+  return from_points<kDegreeInT<A> + kDegreeInT<B>, A, B>([&](int t) {
+    decltype(value_at(a[0], t)) x[Count];
+    decltype(value_at(b[0], t)) y[Count];
     JF_UNROLL
-    for (int n = 0; n < N; ++n)
-      x[n] = up_to<kDegree>(a[n]).at[t], y[n] = up_to<kDegree>(b[n]).at[t];
-    result.at[t] = dot(x, y);
-  }
-  return result;
+    for (int n = 0; n < Count; ++n) x[n] = value_at(a[n], t), y[n] = value_at(b[n], t);
+    return dot(x, y);
+  });
 }
 
 }  // namespace jf

@@ -62,8 +62,7 @@ def _unwrap(x: Operand, y: Operand) -> tuple[Any, Any, Windows]:
     if not isinstance(x, View) and not isinstance(y, View):
         return stack_if_elements(x), stack_if_elements(y), (None, None)
     (x, first), (y, second) = (
-        (v.array, v.checked_window()) if isinstance(v, View) else (stack_if_elements(v), None)
-        for v in (x, y)
+        (v.array, v.window) if isinstance(v, View) else (stack_if_elements(v), None) for v in (x, y)
     )
     return x, y, (first, second)
 
@@ -107,7 +106,7 @@ def _binary(name: str, x: Operand, y: Operand, implementation: Implementation) -
             return jnp.power(reference.read(x, windows[0]), y)
     _check_shapes(x, y, windows)
     if windows == (None, None) and _may_wait(name, x, y, implementation):
-        field, shape = common_field(x.field, y.field), np.broadcast_shapes(x.shape, y.shape)
+        field, shape = common_field(x.field, y.field), jax.lax.broadcast_shapes(x.shape, y.shape)
         return attached["defer"](name, x, y, field, as_shape(shape))
     return kernels.binary(x, y, name=name, windows=windows, implementation=implementation)
 

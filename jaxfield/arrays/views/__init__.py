@@ -44,10 +44,15 @@ class View:
         if len(steps) != len(shape):
             raise ValueError(f"shape {shape} needs {len(shape)} strides, got {strides}")
         self.__dict__.update(array=array, shape=shape, strides=steps, offset=offset)
-        self.checked_window()
+        self._check_reach()
 
-    def checked_window(self) -> Window:
-        """The view without its array, which `jax.vmap` or `jax.tree.map` may have made smaller."""
+    @property
+    def window(self) -> Window:
+        """The view without its array."""
+        self._check_reach()  # `jax.vmap` or `jax.tree.map` may have made the array smaller
+        return Window(self.shape, self.strides, self.offset)
+
+    def _check_reach(self) -> None:
         shape, strides, offset, size = self.shape, self.strides, self.offset, np.size(self.array)
         reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
         first, last = (offset + sum(side(r, 0) for r in reaches) for side in (min, max))
@@ -56,7 +61,6 @@ class View:
                 f"a view of shape {shape}, strides {strides} and offset {offset} reaches elements "
                 f"{first} to {last}, but the array has {size}"
             )
-        return Window(shape, strides, offset)
 
     def tree_flatten(self) -> tuple[tuple[Any], Window]:
         return (self.array,), Window(self.shape, self.strides, self.offset)
