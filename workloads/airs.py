@@ -9,7 +9,6 @@ import numpy as np
 
 import jaxfield as jf
 from jaxfield.poseidon2 import PLONKY3_KOALABEAR
-from jaxfield.poseidon2.reference import MAT4
 
 FOLDER = pathlib.Path(__file__).parents[1] / "tests/data/airs"
 NAMES = sorted(path.name.partition(".")[0] for path in FOLDER.glob("*.air.json.xz"))
@@ -25,7 +24,11 @@ def case_of(name):
 
 
 def _mixed(state):
-    blocks = state.reshape(4, 4) @ np.transpose(MAT4)
+    """The circulant (2, 3, 1, 1) on each four lanes, and then each lane gains its column's sum."""
+    a, b, c, d = state.reshape(4, 4).T
+    ab, cd = a + b, c + d
+    all_b, all_d = ab + cd + b, ab + cd + d
+    blocks = jf.stack([all_b + ab, all_b + 2 * c, all_d + cd, all_d + 2 * a], 1)
     return (blocks + jf.sum(blocks, 0)).ravel()
 
 

@@ -99,6 +99,6 @@ CASES = [
         }.items()
         for label, kind in {"fold": fold, "zerocheck": zerocheck}.items()
     ),
-    Case("chain_plain", lambda x, y: chain(x, y), of(Goldilocks2, size(20), operands=2)),
-    Case("chain_fused", lambda x, y: jf.fuse(chain)(x, y), of(Goldilocks2, size(20), operands=2)),
+    Case("chain_plain", chain, of(Goldilocks2, size(20), operands=2)),
+    Case("chain_fused", jf.fuse(chain), of(Goldilocks2, size(20), operands=2)),
 ]

@@ -53,7 +53,7 @@ def checked_table(
 ) -> FieldArray:
     x = in_prime_field(name, values, field or (prime_field(air.modulus) if air.modulus else None))
     if air.modulus not in (None, x.field.modulus):
-        raise TypeError(f"{air.name!r} holds in {prime_field(air.modulus)}, not in {x.field}")  # type: ignore[arg-type]
+        raise TypeError(f"{air.name!r} holds in {prime_field(air.modulus)}, not in {x.field}")
     if x.ndim != 2 or x.shape[0] != width or not x.shape[1]:
         hint = ". Columns come first, so transpose it" if x.shape[1:] == (width,) else ""
         raise ValueError(

@@ -187,7 +187,8 @@ def trace(
         raise TypeError("the function returned nothing. Yield its constraints, or return a list.")
     code = getattr(fn, "__code__", None)
     start = (code.co_filename, code.co_firstlineno) if code else (name, 0)
-    constraints, lookups, lines = [], [], []
+    constraints: list[int] = []
+    lookups, lines = [], []
     for item in _flattened(returned):
         line = _yielding_line(returned)
         try:

@@ -15,13 +15,10 @@ from jaxfield.programs.loops import Loop
 from jaxfield.programs.plans import Plan
 
 _MOST_INLINED_COST = 12_000  # past it, products in the extension are calls
-_GROUP_COST, _LARGEST_GROUP = 160, 8
+_MOST_UNROLLED_COST = 4000  # past it, a sumcheck has one copy of its code for all points
+_ROW_GROUP_COST, _PAIR_GROUP_COST, _LARGEST_GROUP = 200, 110, 8
 _MULTIPROCESSORS, _CACHE_BYTES = 128, 48 << 20
-_THREADS = 256
-_MOST_UNROLLED_COST = 4000
-_PAIR_GROUP_COST = 90
-_LIGHT = 1024
-_LIST_TEAM = 8
+_BLOCK = 256
 
 
 class LoopKernel(NamedTuple):
@@ -35,7 +32,7 @@ def _grouped(loop: Loop, plan: Plan, lists: Lists | None, once_bound: bool) -> S
     units = loop.units
     together = max(
         min(
-            (_PAIR_GROUP_COST if lists else _GROUP_COST) // loop.cost,
+            (_PAIR_GROUP_COST if lists else _ROW_GROUP_COST) // loop.cost,
             _LARGEST_GROUP,
             len(units) // 8,
         ),
@@ -60,7 +57,7 @@ def _even_team(shapes: Sequence[Shape], lists: Lists | None) -> int:
     return max(sum(costs) // (4 * max(costs)), 1)
 
 
-def _jobs(shapes: Sequence[Shape], start: int) -> list[tuple[int, ...]]:
+def _jobs(shapes: Sequence[Shape], start: int) -> list[tuple[int, int, int, int]]:
     """As `Loops::Job`, with the long units first."""
     jobs, before = [], 0
     for number, shape in enumerate(shapes):
@@ -75,30 +72,30 @@ def _sumcheck_loops(plan: Plan) -> tuple[list[Loop], Lists]:
     return loops.find_loops(plan.form, own + lists.outputs), lists
 
 
+def _resident_threads(plan: Plan, shapes: Sequence[Shape], is_sumcheck: bool) -> int:
+    """Of a multiprocessor. Wide values need more registers, and long code that only stores runs
+    better with fewer warps to fetch it.
+    """
+    parts = (x for shape in shapes for x in shape.loop.parts if x.kind != "output")
+    is_wide = any(x.in_extension and x.degree for x in parts)
+    is_wide |= is_sumcheck or plan.form.program.field.coefficient_words > 1
+    is_long = not plan.is_weighted and any(len(shape.pieces) > 1 for shape in shapes)
+    return 512 if is_wide or is_long else 1024
+
+
 def loop_kernel(
     plan: Plan, header: str, members: str, signature: str, *, binds: bool | None = None
 ) -> LoopKernel:
     """A sumcheck tells whether it `binds`, and so also meets its columns in the extension."""
     program, once_bound = plan.form.program, bool(binds)
     found, lists = (plan.loops, None) if binds is None else _sumcheck_loops(plan)
-    shapes = [
-        _grouped(loop, plan, lists, once_bound)
-        for loop in sorted(found, key=lambda loop: -loop.cost)
-    ]
+    shapes = [_grouped(x, plan, lists, once_bound) for x in sorted(found, key=lambda x: -x.cost)]
     listed = lists.words if lists else []
-    jobs, even_team = _jobs(shapes, len(listed)), _even_team(shapes, lists)
-    parts = [(part, loop.parts) for loop in found for part in loop.parts]
-    code = sum(loops.cost_of(*x, once_bound) for x in parts)
-    is_light = not lists and program.field.coefficient_words == 1
-    is_light &= not any(x.in_extension and x.degree and x.kind != "output" for x, _ in parts)
-    resident = _LIGHT if is_light else 512
-    threads = 256 if lists else resident if even_team >= 32 else _THREADS
-    # A sumcheck's code then has a copy for each point.
-    uses_infinity = int(
-        2 <= program.degree <= 4
-        and code <= _MOST_UNROLLED_COST
-        and all(len(x.pieces) == 1 for x in shapes)
-    )
+    even_team, resident = _even_team(shapes, lists), _resident_threads(plan, shapes, bool(lists))
+    threads = resident if even_team >= 32 and not lists else _BLOCK
+    code = sum(loops.cost_of(x, loop.parts, once_bound) for loop in found for x in loop.parts)
+    is_short = code <= _MOST_UNROLLED_COST and all(len(shape.pieces) == 1 for shape in shapes)
+    uses_infinity = int(is_short and 2 <= program.degree <= 4)
     cases = "".join(f"\n      case {k}: return run(Shape{k}());" for k in range(len(shapes)))
     source = f"""#define JF_THREADS {threads}
 #define JF_PRODUCT {"__noinline__" if code > _MOST_INLINED_COST else "__forceinline__"}
@@ -117,17 +114,19 @@ struct Traced {{
 }};
 extern "C" __global__ void __launch_bounds__({threads}, {resident // threads}) generated{signature}
 """
+    warps = _MULTIPROCESSORS * resident // 32
 
     def team(words: int) -> int:
-        """So that the tiles in progress fit the L2 cache, or with lists the L1 cache."""
+        """So that the tiles in progress fit the L2 cache. Lists read theirs from the L1 cache."""
         tile_bytes = 4 * words * len(program.table_of) * (64 if lists else 32)
-        to_fit = _MULTIPROCESSORS * resident // 32 * tile_bytes // _CACHE_BYTES
-        return min(max(to_fit, _LIST_TEAM * bool(listed)), even_team)
+        return min(max(warps * tile_bytes // _CACHE_BYTES, _BLOCK // 32 * bool(listed)), even_team)
 
-    words = [np.ravel(jobs), listed, *(shape.records.ravel() for shape in shapes)]
+    parts = [np.ravel(_jobs(shapes, len(listed))), listed, *(x.records.ravel() for x in shapes)]
+    table = np.concatenate([np.array(part, np.uint32) for part in parts])
     teams = team(program.field.coefficient_words), team(program.field.words)
-    layout = len(jobs), sum(len(shape.records) for shape in shapes), threads, *teams, uses_infinity
-    return LoopKernel(source, np.concatenate([np.array(x, np.uint32) for x in words]), layout)
+    groups = sum(len(shape.records) for shape in shapes)
+    layout = len(shapes), groups, threads, *teams, uses_infinity, table.size, warps
+    return LoopKernel(source, table, layout)
 
 
 def rows_kernel(plan: Plan) -> LoopKernel:

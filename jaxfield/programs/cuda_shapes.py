@@ -14,7 +14,7 @@ from jaxfield.programs.loops import LEAVES, LISTED, Loop, Part, cost_of
 from jaxfield.programs.program import Program
 from jaxfield.programs.slots import Slots
 
-_LONGEST_PIECE = 1500  # NVRTC's time grows faster than a function's cost
+_LONGEST_PIECE = 2000  # NVRTC's time grows faster than a function's cost
 
 
 def _is_plain(c: int, p: int) -> bool:
@@ -151,7 +151,8 @@ class Shape:
                     f"kept.template get<{'E' if parts[x].in_extension else varying}>({slots[x]})"
                 )
             yield f"""  template <class At, class Total>
-  __device__ __noinline__ static Total piece{k}(const At& fixed, Total total, const u32* record, u32* others) {{
+  __device__ __noinline__ static Total piece{k}(
+      const At& fixed, Total total, const u32* record, u32* others) {{
     const Record r{{record}};
     const Kept<{widest}> kept{{others}};
     At at = fixed;

@@ -8,6 +8,7 @@ linear ones. Their data is a place in `words`, whose format is in ffi/kernels/su
 from __future__ import annotations
 
 import collections
+import itertools
 from collections.abc import Iterable, Sequence
 
 from jaxfield.fields.primes import arithmetic_modulo
@@ -15,6 +16,7 @@ from jaxfield.programs.loops import Output
 from jaxfield.programs.sums import ONE, Combination, Form, Node
 
 _LONGEST_LIST, _MOST_PRODUCTS = 256, 64
+_PRODUCTS_IN_A_TERM = 7  # the longest term bounds a short round's time
 
 type Products = list[tuple[Combination, Combination]]
 
@@ -38,7 +40,7 @@ class Lists:
         for number in order:
             if not self._is_flat(number):
                 self._new[number] = self._rebuilt(number)
-        self.outputs = [x._replace(node=self._factored(x.node)) for x in outputs]
+        self.outputs = [x._replace(node=y) for x in outputs for y in self._terms(x.node)]
 
     def _combined(self, parts: Iterable[tuple[Combination, int]]) -> Combination:
         total: Combination = {}
@@ -104,6 +106,18 @@ class Lists:
         counts = collections.Counter(self.form.add("multiply", pair) for pair in pairs)
         return self.form.sum(counts)
 
+    def _terms(self, number: int) -> list[int]:
+        """Nodes that add up to this one, with a long quadratic list cut into short ones."""
+        kind, operands, _ = self.form.nodes[number]
+        factors = [*operands] if kind == "multiply" else [number]
+        *others, longest = sorted(factors, key=lambda x: len(self._quadratic.get(x, [()])[0]))
+        products, linear = self._quadratic.get(longest, ([], {}))
+        if len(products) <= _PRODUCTS_IN_A_TERM:
+            return [self._factored(number)]
+        parts = enumerate(itertools.batched(products, _PRODUCTS_IN_A_TERM))
+        leaves = [self._leaf([*part], {} if k else linear) for k, part in parts]
+        return [self.form.add(kind, (self._node(*others), x)) if others else x for x in leaves]
+
     def _factored(self, number: int) -> int:
         """With a product of two linear lists left as that."""
         kind, operands, _ = self.form.nodes[number]
@@ -152,5 +166,5 @@ def _apart(form: Form, output: Output) -> list[Output]:
     kind, operands, _ = form.nodes[output.node]
     if kind != "dot" or form.degrees[output.node] <= 2:
         return [output]
-    pairs = zip(operands[::2], operands[1::2], strict=True)
+    pairs = itertools.batched(operands, 2)
     return [output._replace(node=form.add("multiply", pair)) for pair in pairs]

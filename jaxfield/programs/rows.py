@@ -36,7 +36,7 @@ def run_rows(
     tables = [
         x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), length) for x in tracer.tables
     ]
-    options = {"program": tracer.finish(filled), "implementation": implementation}
+    options: dict[str, Any] = {"program": tracer.finish(filled), "implementation": implementation}
     arrays = iter(kernels.evaluate(tables, tracer.captured, **options) if filled else ())
     return [
         next(arrays).reshape(*x.shape, length)
@@ -66,4 +66,6 @@ def map_rows(
     if returned is None:
         raise TypeError("the function returned nothing")
     results, structure = jax.tree.flatten(returned, is_leaf=lambda x: isinstance(x, FieldArray))
-    return structure.unflatten(run_rows(tracer, [*map(tracer.symbol, results)], implementation))
+    return jax.tree.unflatten(
+        structure, run_rows(tracer, [*map(tracer.symbol, results)], implementation)
+    )

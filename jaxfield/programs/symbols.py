@@ -257,7 +257,10 @@ class WholeArray(Symbol):
             "arrays. Do that outside it, or use jf.map_rows."
         )
 
-    _moved = __getitem__ = __len__ = __matmul__ = __rmatmul__ = refuse_move
+    __getitem__ = __len__ = __matmul__ = __rmatmul__ = refuse_move
+
+    def _moved(self, move: object) -> NoReturn:
+        self.refuse_move()
 
     def _apply(self, name: str, operands: tuple, *arguments: Any, **options: Any) -> Any:
         if name not in _OPERATORS and name != "where":

@@ -145,4 +145,6 @@ def values_of(weights: Sequence[Weight], scalars: Elements) -> Elements:
     for i, weight in enumerate(weights):
         places[i, : len(weight)] = [monomials[m] for m in weight]
         coefficients[i, : len(weight)] = [*weight.values()]
-    return vecdot.using(True)(products[places], Elements.constant(scalars.field.base, coefficients))
+    return vecdot.using(True)(
+        products[places], Elements.constant(scalars.field.base, coefficients.tolist())
+    )

@@ -63,10 +63,10 @@ void run(Device& device, const ListColumns& p) {
 }
 
 Loops loops_of(const Program& program, i64 tiles, i64 least_team, i64 largest_team) {
-  constexpr i64 kResidentWarps = 4096;
-  const i64 to_fill = lesser(kResidentWarps / tiles, program.layout[kGroups]);
+  const i64 to_fill = lesser(program.layout[kResidentWarps] / tiles, program.layout[kGroups]);
   const i64 team = lesser(i64(1) << ceil_log2(greater(to_fill, least_team)), largest_team);
-  return {reinterpret_cast<const Loops::Job*>(program.code), int(program.layout[kJobs]), int(team)};
+  return {reinterpret_cast<const Loops::Job*>(program.code), int(program.layout[kJobs]),
+          int(program.layout[kTableWords]), int(team)};
 }
 
 void run(Device& device, const Program& program, const Fuse& p) {

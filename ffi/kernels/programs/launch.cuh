@@ -17,7 +17,16 @@ void launch_generated(Device& device, const Program& program, const Grid& grid,
 }
 
 // The numbers of Program::layout. A team is the least for given columns, and for bound ones.
-enum LoopLayout { kJobs, kGroups, kThreads, kTeam, kBoundTeam, kUsesInfinity };
+enum LoopLayout {
+  kJobs,
+  kGroups,
+  kThreads,
+  kTeam,
+  kBoundTeam,
+  kUsesInfinity,
+  kTableWords,
+  kResidentWarps
+};
 
 // With a team that is large enough for `tiles` tiles of rows to fill the card.
 Loops loops_of(const Program& program, i64 tiles, i64 least_team, i64 largest_team);

@@ -43,8 +43,8 @@ struct Loops {
     int shape, first_record, groups, before;  // `before` counts the groups of earlier jobs
   };
   const Job* jobs;  // the records follow them
-  int count;
-  int team;  // warps that share out each job for a tile of rows; a power of two
+  int count, size;  // of the jobs, and of all words
+  int team;         // warps that share out each job for a tile of rows; a power of two
 
   JF_INLINE const u32* words() const { return reinterpret_cast<const u32*>(jobs + count); }
 };

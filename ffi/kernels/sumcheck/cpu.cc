@@ -158,9 +158,10 @@ class CpuRounds : public Rounds {
       : device_(device), program_(program), p_(std::make_shared<Sumcheck>(given)), set_(set) {
     p_->partials = device.allocate_rows(program.field, p_->rows, p_->points * parts_of(0));
     allocate_bound(device, program.field, *p_, 1);
-    parallel_rows(device, p_->rows, p_->weights.length, 256, [p = p_](i64 row, i64 begin, i64 end) {
-      for (i64 entry = begin; entry < end; ++entry) p->make_weight<E>(row, entry);
-    });
+    parallel_rows(device, p_->rows, p_->has_eq() * (p_->weights.length - p_->rounds), 256,
+                  [p = p_](i64 row, i64 begin, i64 end) {
+                    for (i64 entry = begin; entry < end; ++entry) p->make_weight<E>(row, entry);
+                  });
   }
 
   int send(int round) override {

@@ -8,13 +8,21 @@
 namespace jf {
 namespace {
 
-// Makes the weights, and clears the counts of arrivals. It waits only to keep the kernels' order.
+// Makes the weights and each round's 1 / (1 - z), and clears the counts of arrivals. It waits only
+// to keep the kernels' order.
 template <class E>
-__global__ void prepare(const __grid_constant__ Sumcheck p, u32* arrivals, Divisor entries) {
+__global__ void prepare(const __grid_constant__ Sumcheck p, u32* arrivals, Divisor entries,
+                        bool with_inverses) {
   let_next_kernel_start();
   const auto [row, entry] = entries.split(thread_index());
   if (row < p.rows && entry < p.rounds) arrivals[row * p.rounds + entry] = 0;
-  if (row < p.rows && entry < p.weights.length) p.make_weight<E>(row, entry);
+  const i64 round = p.weights.length - 1 - entry;
+  if (row < p.rows && round >= p.rounds) {
+    p.make_weight<E>(row, entry);
+  } else if (row < p.rows && round >= 0 && with_inverses) {
+    const E z = p.eq_point.get<E>(p.eq_point.start(row) + p.pair_bits(round));
+    p.weights.set(row * p.weights.length + entry, inverse(E::one() - z));
+  }
   await_earlier_kernel();
 }
 
@@ -37,25 +45,27 @@ struct Completion {
       claim = claim * p.challenge<E>(row, round - 1) + p.interpolated(k, last, matrix);
     if (!p.has_eq()) return;
     z = p.eq_point.get<E>(p.eq_point.start(row) + p.pair_bits(round));
-    factor = inverse(E::one() - z);
+    factor = p.weights.get<E>((row + 1) * p.weights.length - 1 - round);
   }
 
   // The difference of order `degree` is degree! times the leading coefficient.
-  __device__ __noinline__ void complete(int degree, E* sums) const {
-    E difference = sums[degree - (first > 0)];
-    for (int t = degree - 1 - (first > 0); t >= 0; --t) sums[t + first] = sums[t];
-    if (first > 0) sums[first - 1] = first == 2 ? claim : (claim - z * sums[1]) * factor;
-    const int missing = first == 2 ? 0 : degree;
-    sums[missing] = E::zero();
-    E table[kMaxPoints];
-    for (int t = 0; t <= degree; ++t) table[t] = sums[t];
-    F order = F::one();
-    JF_NO_UNROLL
-    for (int k = degree; k > 0; --k, order = order + F::one()) {
-      difference = difference * order;
-      for (int t = 0; t < k; ++t) table[t] = table[t + 1] - table[t];
+  template <int Degree>
+  __device__ __noinline__ void complete(E* sums) const {
+    E values[Degree + 1], lead = sums[Degree - (first > 0)];
+    JF_UNROLL
+    for (int t = 0; t <= Degree; ++t)
+      values[t] = t >= first && t < Degree + first / 2 ? sums[t - first] : E::zero();
+    if (first == 1) values[0] = (claim - z * values[1]) * factor;
+    if (first == 2) values[1] = claim;
+    JF_UNROLL
+    for (int t = 0; t <= Degree; ++t) sums[t] = values[t];
+    JF_UNROLL
+    for (int k = Degree; k > 0; --k) {
+      JF_UNROLL
+      for (int t = 0; t < k; ++t) values[t] = values[t + 1] - values[t];
     }
-    sums[missing] = (degree - missing) % 2 ? table[0] - difference : difference - table[0];
+    const E rest = lead * F::integer(Degree == 2 ? 2 : Degree == 3 ? 6 : 24) - values[0];
+    sums[first == 2 ? 0 : Degree] = first == 2 && Degree % 2 ? -rest : rest;
   }
 };
 
@@ -75,7 +85,9 @@ __global__ void __launch_bounds__(kBlock)
   await_earlier_kernel();
   let_next_kernel_start();
   add_partials(p, row, p.points - (is_partial && round > 0), parts, sums);
-  if (completes) completion.complete(p.points - 1, sums);
+  for_each_index<3>([&](auto k) {
+    if (completes && p.points == k.kValue + 3) completion.template complete<k.kValue + 2>(sums);
+  });
   __syncthreads();
   if (threadIdx.x < kWarp) transcript.finish_round(p, row, round, sums);
   for (int t = 0; completes && t < p.points; ++t) kept[row * p.points + t] = sums[t];
@@ -132,12 +144,13 @@ class WideRounds : public Rounds {
 
   int send(int round) override {
     const int parts = parts_of(round), columns = p_.columns.count;
-    if (round > 0 && !round_binds(loops(round))) {
+    if (round > 0 && loops(round).team > warps_) {
       const i64 team = ceil_div(columns, lesser(ceil_div(tiles(round) * columns, 8192), 8));
       launch(device_, bind_tiles<E>, grid_of(tiles(round) * team * kWarp).starting_early(), p_,
              round, Divisor(team));
     }
-    launch_generated(device_, program_, {p_.rows * parts}, p_, loops(round), round, parts);
+    launch_generated(device_, program_, {p_.rows * parts, int(warps_ * kWarp)}, p_, loops(round),
+                     round, parts);
     launch(device_, finish_, Grid{p_.rows}.starting_early(), p_, round, parts,
            program_.layout[kUsesInfinity] ? kept_ : nullptr);
     if (p_.proves && round == p_.rounds - 1) {
@@ -148,26 +161,27 @@ class WideRounds : public Rounds {
   }
 
  private:
-  static constexpr i64 kWarps = kBlock / kWarp, kMostBlocks = 2048;
+  static constexpr i64 kMostBlocks = 2048;
 
   i64 tiles(int round) const { return p_.rows * Tiles<E>::count(p_, round); }
 
   Loops loops(int round) const {
     return loops_of(program_, tiles(round), program_.layout[round == 0 ? kTeam : kBoundTeam],
-                    kMostBlocks * kWarps);
+                    kMostBlocks * warps_);
   }
 
   // Blocks of a row: a power of two, which holds whole teams.
   i64 parts_of(int round) const {
     const i64 team = loops(round).team, most = i64(1) << ceil_log2(kMostBlocks / p_.rows);
-    const i64 wanted = ceil_div(Tiles<E>::count(p_, round) * team, kWarps);
-    return greater(lesser(wanted, most), ceil_div(team, kWarps));
+    const i64 wanted = ceil_div(Tiles<E>::count(p_, round) * team, warps_);
+    return greater(lesser(wanted, most), ceil_div(team, warps_));
   }
 
   Device& device_;
   const Program& program_;
   Sumcheck p_;
-  E* kept_;  // each row's latest sums
+  const i64 warps_ = program_.layout[kThreads] / kWarp;  // of a block
+  E* kept_;                                              // each row's latest sums
   void (*finish_)(Sumcheck, int, int, E*) = finish<E, NoSet>;
 };
 
@@ -219,7 +233,7 @@ std::unique_ptr<Rounds> start_rounds(Device& device, const Program& program, con
     const Divisor entries(greater(p.weights.length, p.rounds));
     if (p.has_eq() || (is_small && !fits_one_block(p, 0))) {
       launch(device, prepare<E>, grid_of(p.rows * entries.value).starting_early(), p, arrivals,
-             entries);
+             entries, !is_small && p.proves);
     }
     if (!is_small) rounds = std::make_unique<WideRounds<E>>(device, program, p, set);
   });

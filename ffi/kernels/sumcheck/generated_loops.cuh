@@ -50,13 +50,14 @@ struct AtPair : PairValues<E, Source, N> {
   }
 };
 
-// NVRTC takes far longer over one function that has all shapes.
+// NVRTC takes far longer over one function that has all shapes. In the extension, only the shortest
+// units run together.
 template <class Shape, int Degree, class E, class Source, int N, class Total>
 __device__ __noinline__ Total sum_job(PairValues<E, Source, N> values, const Padded<E>* scalars,
                                       Total total, Share share) {
-  constexpr int kAtOnce = Source::Varying::kDegree == 1 ? Shape::kTogether
-                          : Shape::kCost < 60           ? lesser(Shape::kTogether, 3)
-                                                        : 1;
+  constexpr int kAtOnce = Source::Varying::kDegree == 1
+                              ? Shape::kTogether
+                              : greater(lesser(Shape::kTogether, 140 / Shape::kCost), 1);
   AtPair<E, Source, N, Degree> at{values, scalars, total};
   for_each_unit<Shape, kAtOnce>(share, [&](Record record) { Shape::evaluate(at, record); });
   return at.total;
@@ -84,7 +85,7 @@ template <class P>
 __device__ __forceinline__ void sum_round(const Sumcheck& p, const Loops& loops, int round,
                                           int parts) {
   using E = typename P::E;
-  constexpr int kWarps = kBlock / kWarp;
+  constexpr int kWarps = JF_THREADS / kWarp;
   const i64 row = blockIdx.x / parts;
   const int part = blockIdx.x % parts, warp = threadIdx.x / kWarp;
   const int team_bits = __ffs(loops.team) - 1, member = (part * kWarps + warp) & (loops.team - 1);
@@ -93,13 +94,21 @@ __device__ __forceinline__ void sum_round(const Sumcheck& p, const Loops& loops,
   const int count = P::kPoints - (P::kUsesInfinity && round > 0);
   E totals[P::kPoints], sums[P::kPoints];
   for (E& total : totals) total = E::zero();
+  // A short round waits for each load of its jobs and lists, so bring them near.
+  JF_UNROLL
+  for (int k = 0; k < 4; ++k) {
+    const u32* word = reinterpret_cast<const u32*>(loops.jobs) +
+                      min(8 * (k * JF_THREADS + int(threadIdx.x)), loops.size - 1);
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(word));
+  }
   await_earlier_kernel();
   let_next_kernel_start();
   JF_NO_UNROLL
   for (u32 first = part * kWarps >> team_bits; first < tiles;
        first += parts * kWarps >> team_bits) {
     const u32 tile = first + (warp >> team_bits), pair = tile * kWarp + threadIdx.x % kWarp;
-    if (P::kProves && round > 0 && round_binds(loops)) {
+    // A team within one block binds its own tile, and then finds it in the cache.
+    if (P::kProves && round > 0 && loops.team <= kWarps) {
       if (tile < tiles) Tiles<E>::bind(p, row, round, tile, member, loops.team);
       __syncthreads();
     }

@@ -36,7 +36,7 @@ Sumcheck sumcheck_of(const Call& call, Device& device, const Program& program, i
           "wrong shape of the round polynomials");
   if (p.has_eq()) {
     p.weights = device.allocate_rows(program.field, p.rows,
-                                     p.rounds * kChunk + (i64(2) << p.chunk_bits(0)));
+                                     p.rounds * (kChunk + 1) + (i64(2) << p.chunk_bits(0)));
     p.eq_scale = device.allocate_rows(program.field, p.rows, 1);
   }
   return p;

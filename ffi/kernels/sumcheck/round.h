@@ -51,6 +51,7 @@ struct Sumcheck {
   }
 
   // A row of weights has each round's table of places, and then the table of k-bit chunks at 2^k.
+  // Last is a spare element for each round.
   JF_INLINE i64 place_weights(i64 row, int round) const {
     return row * weights.length + round * kChunk;
   }

@@ -39,51 +39,66 @@ struct Tiles {
            place * p.columns.count * kColumnWords + pair % kWarp * 2;
   }
 
-  // A warp makes every `step`th column of one of the round's tiles.
+  // A warp makes every `step`th column of one of the round's tiles. It loads each while it works on
+  // the one before.
   __device__ __forceinline__ static void bind(const Sumcheck& p, i64 row, int round, u32 tile,
                                               int first, int step) {
-    const u32 own = tile * kWarp + threadIdx.x % kWarp;
-    const u32 read = min(own, (1u << p.pair_bits(round)) - 1);
+    const int lane = threadIdx.x % kWarp, count = p.columns.count;
+    const u32 read = min(tile * kWarp + lane, (1u << p.pair_bits(round)) - 1);
     const E factor = distance(p, row, round - 1);
     const bool starts_late = first_point(p, row, round) == 2;
-    const Planes* given = p.columns.of_row(row);
-    const u32* from = pair(p, row, max(round - 1, 1), 2 * read);
-    u32* to = pair(p, row, round, own);
-    JF_NO_UNROLL
-    for (int c = first; c < p.columns.count; c += step) {
-      const int coming = min(c + kAhead * step, p.columns.count - 1);
-      uint4 quads[E::kWords];
-      const auto bound = [&]<class T>(T) {
-        const auto side = [&](u32 uint4::* first, u32 uint4::* second) {
-          const T a = T::from_words([&](int w) { return quads[w].*first; });
-          const T b = T::from_words([&](int w) { return quads[w].*second; });
-          return a + (round == 1 ? b - a : b) * factor;
-        };
-        return Pair<E>{side(&uint4::x, &uint4::y), side(&uint4::z, &uint4::w)};
-      };
-      const bool is_base = round == 1 && !given[c].plane[E::kWords - 1];
-      const auto read_given = [&](int first_word, int end) {
-        JF_UNROLL
-        for (int w = first_word; w < end; ++w) quads[w] = quad_of(given[c].plane[w], read, p);
-      };
-      if (round == 1) {
-        prefetch(given[coming].plane[0] + lesser(4 * i64(read), p.columns.length - 1));
-        read_given(0, E::Base::kWords);
-        if (!is_base) read_given(E::Base::kWords, E::kWords);
-      } else {
-        JF_UNROLL
-        for (int w = 0; w < E::kWords; ++w) {
-          quads[w] = __ldcs(reinterpret_cast<const uint4*>(from + c * kColumnWords + w * kEntries));
-          prefetch(from + coming * kColumnWords + w * kEntries);
-        }
-      }
-      const Pair<E> x = is_base ? bound(typename E::Base()) : bound(E());
-      const E slope = x.high - x.low, start = starts_late ? x.high + slope : x.high;
+    u32* to = pair(p, row, round, tile * kWarp + lane);
+    const auto write = [&]<class T>(int c, const Quads<T>& x, bool is_line) {
+      const E low = x.at(0) + (is_line ? x.at(1) : x.at(1) - x.at(0)) * factor;
+      const E high = x.at(2) + (is_line ? x.at(3) : x.at(3) - x.at(2)) * factor;
+      const E slope = high - low, start = starts_late ? high + slope : high;
       __syncwarp();  // other lanes have read what this one overwrites
       JF_UNROLL
       for (int w = 0; w < E::kWords; ++w)
         *reinterpret_cast<uint2*>(to + c * kColumnWords + w * kEntries) = {start.word(w),
                                                                            slope.word(w)};
+    };
+    if (first >= count) return;
+    if (round > 1) {
+      const u32* from = pair(p, row, round - 1, 2 * read);
+      const auto load = [&](int c) {
+        return Quads<E>([&](int w) {
+          const u32* words = from + c * kColumnWords + w * kEntries;
+          if (c + kAhead * step < count) prefetch(words + kAhead * step * kColumnWords);
+          return __ldcs(reinterpret_cast<const uint4*>(words));
+        });
+      };
+      Quads<E> next = load(first);
+      JF_NO_UNROLL
+      for (int c = first; c < count; c += step) {
+        const Quads<E> own = next;
+        if (c + step < count) next = load(c + step);
+        write(c, own, true);
+      }
+      return;
+    }
+    const Planes* given = p.columns.of_row(row);
+    JF_NO_UNROLL
+    for (int c = first; c < count; c += kAtOnce * step) {
+      Quads<F> lowest[kAtOnce];
+      bool is_base[kAtOnce];
+      JF_UNROLL
+      for (int k = 0; k < kAtOnce; ++k) {
+        const Planes& column = given[c + k * step < count ? c + k * step : c];
+        is_base[k] = !column.plane[E::kWords - 1];
+        lowest[k] = Quads<F>([&](int w) { return quad_of(column.plane[w], read, p); });
+      }
+      bool all_base = true;
+      JF_UNROLL
+      for (int k = 0; k < kAtOnce; ++k) {
+        if (c + k * step < count && is_base[k]) write(c + k * step, lowest[k], false);
+        all_base &= is_base[k];
+      }
+      JF_NO_UNROLL
+      for (int k = c; !all_base && k < min(count, c + kAtOnce * step); k += step) {
+        if (given[k].plane[E::kWords - 1])
+          write(k, Quads<E>([&](int w) { return quad_of(given[k].plane[w], read, p); }), false);
+      }
     }
   }
 
@@ -97,7 +112,26 @@ struct Tiles {
   }
 
  private:
-  static constexpr int kAhead = 2;
+  using F = typename E::Base;
+  static constexpr int kAhead = 2, kAtOnce = 4;
+
+  // Four neighbouring entries.
+  template <class T>
+  struct Quads {
+    uint4 planes[T::kWords];
+
+    Quads() = default;
+    template <class Load>
+    __device__ __forceinline__ explicit Quads(Load load) {
+      JF_UNROLL
+      for (int w = 0; w < T::kWords; ++w) planes[w] = load(w);
+    }
+    __device__ __forceinline__ T at(int i) const {
+      return T::from_words([&](int w) {
+        return i == 0 ? planes[w].x : i == 1 ? planes[w].y : i == 2 ? planes[w].z : planes[w].w;
+      });
+    }
+  };
 
   __device__ __forceinline__ static void prefetch(const u32* word) {
     asm volatile("prefetch.global.L2 [%0];" ::"l"(word));
@@ -112,8 +146,5 @@ struct Tiles {
             left > 3 ? first[3] : 0};
   }
 };
-
-// Whether a round's kernel binds its own tiles, which it can if their team is within one block.
-JF_INLINE bool round_binds(const Loops& loops) { return loops.team * kWarp <= kBlock; }
 
 }  // namespace jf

@@ -76,12 +76,10 @@ def at_once(name: str, x: FieldArray, y: FieldArray) -> FieldArray:
     return kernels.binary(x, y, name=name, windows=(None, None))
 
 
-def _may_wait(name: str, x: object, y: object, implementation: Implementation) -> bool:
+def _may_wait(name: str, x: FieldArray, y: FieldArray, implementation: Implementation) -> bool:
     """Whether the compiler may gather the operation with its neighbours."""
     return (
-        isinstance(x, FieldArray)
-        and isinstance(y, FieldArray)
-        and (x._is_traced or y._is_traced)
+        (x._is_traced or y._is_traced)
         and name in ("add", "subtract", "multiply")
         and implementation is None
     )
@@ -105,7 +103,12 @@ def _binary(name: str, x: Operand, y: Operand, implementation: Implementation) -
         if name == "power" and type(y) is int and implementation != "ffi":
             return jnp.power(reference.read(x, windows[0]), y)
     _check_shapes(x, y, windows)
-    if windows == (None, None) and _may_wait(name, x, y, implementation):
+    if (
+        isinstance(x, FieldArray)
+        and isinstance(y, FieldArray)
+        and not any(windows)
+        and _may_wait(name, x, y, implementation)
+    ):
         field, shape = common_field(x.field, y.field), jax.lax.broadcast_shapes(x.shape, y.shape)
         return attached["defer"](name, x, y, field, as_shape(shape))
     return kernels.binary(x, y, name=name, windows=windows, implementation=implementation)

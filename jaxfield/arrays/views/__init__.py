@@ -53,7 +53,8 @@ class View:
         return Window(self.shape, self.strides, self.offset)
 
     def _check_reach(self) -> None:
-        shape, strides, offset, size = self.shape, self.strides, self.offset, np.size(self.array)
+        shape, strides, offset = self.shape, self.strides, self.offset
+        size = math.prod(getattr(self.array, "shape", ()))
         reaches = [(length - 1) * stride for length, stride in zip(shape, strides, strict=True)]
         first, last = (offset + sum(side(r, 0) for r in reaches) for side in (min, max))
         if math.prod(shape) and not 0 <= first <= last < size:
