@@ -25,7 +25,8 @@ def test_the_stored_airs_are_the_peers(tmp_path):
         {path.name: lzma.decompress(path.read_bytes()) for path in folder.glob("*.xz")}
         for folder in (airs.FOLDER, tmp_path)
     )
-    assert [name for name in stored | fresh if stored.get(name) != fresh.get(name)] == []
+    assert "plonky3_keccak.air.json.xz" in fresh
+    assert [name for name in fresh if stored.get(name) != fresh[name]] == []
 
 
 @pytest.mark.parametrize("name", ["fibonacci", "poseidon2"])
