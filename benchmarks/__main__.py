@@ -79,7 +79,9 @@ def measure(case: Case, copy_rate: float, with_reference: bool) -> dict[str, Any
     ours = jax.jit(lambda *inputs: case.function(*inputs))
     row: dict[str, Any] = {"name": case.name, **timing.compilation(ours, inputs)}
     output = ours(*inputs)
-    if with_reference and not case.has_quick_reference:
+    if case.to_host and case.check:
+        case.check(case.to_host(output), *inputs)
+    elif with_reference and not case.has_quick_reference:
         on_cpu = functools.partial(jax.device_put, device=jax.devices("cpu")[0])
         if not agree(on_cpu(output), ours(*on_cpu(inputs))):
             raise AssertionError(f"{case.name} differs from the CPU's result")
@@ -91,7 +93,8 @@ def measure(case: Case, copy_rate: float, with_reference: bool) -> dict[str, Any
     read, written = nbytes(inputs), nbytes(output)
     del output
 
-    row |= clock(ours, inputs)
+    to_host = case.to_host
+    row |= {"us": timing.queued(lambda: to_host(ours(*inputs)))} if to_host else clock(ours, inputs)
     us = row["us"]
     row["share_of_copy"] = (read + written) / us / copy_rate
     row["temporary_share"] = row["temporary_bytes"] / max(read, written)

@@ -33,6 +33,9 @@ class Case:
     live_peers: dict[str, Callable[..., Callable[[], Any]]] = dataclasses.field(
         default_factory=dict
     )
+    # For a proof: the timed way to its bytes, and their check, which also gets the inputs.
+    to_host: Callable[[Any], Any] | None = None
+    check: Callable[..., Any] | None = None
     has_quick_reference: bool = True  # or else the CPU's kernels check a GPU's result
 
 

@@ -7,10 +7,12 @@ __path__ = pkgutil.extend_path(__path__, __name__)
 
 from jaxfield import (
     _migration,  # noqa: F401
+    fri,
     merkle,
     mle,
     poly,
     poseidon2,
+    stark,
     sumcheck,
 )
 from jaxfield.air import Air, ConstraintError, Receive, Row, Send
@@ -47,6 +49,7 @@ from jaxfield.challenger import Challenger
 from jaxfield.exporting import export
 from jaxfield.programs.fusion import fuse
 from jaxfield.programs.rows import map_rows
+from jaxfield.runtime.failures import InvalidProof
 
 KoalaBear = _FIELDS["KoalaBear"]
 KoalaBear4 = _FIELDS["KoalaBear4"]
@@ -68,6 +71,7 @@ __all__ = [
     "FieldArray",
     "Goldilocks",
     "Goldilocks2",
+    "InvalidProof",
     "KoalaBear",
     "KoalaBear4",
     "KoalaBear5",
@@ -87,6 +91,7 @@ __all__ = [
     "export",
     "extension_field",
     "flip",
+    "fri",
     "fuse",
     "greater",
     "greater_equal",
@@ -118,6 +123,7 @@ __all__ = [
     "searchsorted",
     "sort",
     "stack",
+    "stark",
     "subtract",
     "sum",
     "sumcheck",

@@ -1,4 +1,4 @@
-"""`python -m jaxfield`: checks the installation: kernels must agree with the reference."""
+"""`python -m jaxfield`: checks a kernel against the reference, and proves a statement."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import functools
 import statistics
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import jax
@@ -15,7 +15,7 @@ import numpy as np
 import jaxfield as jf
 from jaxfield.runtime import modules, nvrtc, platforms
 
-POLYNOMIALS = 100
+POLYNOMIALS, ROWS = 100, 2**14
 
 
 def _seconds_per_call(function: Callable[[], Any], calls: int) -> float:
@@ -35,6 +35,28 @@ def _fused_function_agrees(x: jf.FieldArray) -> bool:
     fused = jf.fuse(lambda x: x * x + 1, implementation="ffi")(x)
     print("A fused function of the first polynomial")
     return bool((fused == x * x + 1).all())
+
+
+def _fibonacci(t: jf.Row) -> Iterator[object]:
+    a, b = t.row
+    yield t.is_first * (t.row - 1)
+    yield t.is_transition * (t.next - [b, a + b])
+    yield t.is_last * (b - t.public[0])
+
+
+def _prove_and_verify() -> None:
+    field, rows = jf.KoalaBear, [(1, 1)]
+    while len(rows) < ROWS:
+        rows.append((rows[-1][1], sum(rows[-1]) % field.modulus))
+    air, trace, public = jf.Air(_fibonacci, width=2, num_public=1), field(rows).T, [rows[-1][1]]
+    config = jf.stark.Config(jf.poseidon2.PLONKY3_KOALABEAR, zero_knowledge=False)
+    print(f"A STARK that Fibonacci number {ROWS + 1} is {public[0]} modulo p", flush=True)
+    proof = jf.stark.prove(config, air, trace, public)
+    seconds = _seconds_per_call(lambda: jf.stark.prove(config, air, trace, public).to_bytes(), 1)
+    jf.stark.verify(config, air, data := proof.to_bytes(), public, heights=[ROWS])
+    conjectured, proven = map(int, proof.security)
+    print(f"  proved in {seconds * 1e3:.1f} ms, and verified: {len(data)} bytes")
+    print(f"  {conjectured} bits conjectured, {proven} proven")
 
 
 def main() -> int:
@@ -64,6 +86,8 @@ def main() -> int:
         print(f"  {implementation:<9} {_seconds_per_call(evaluate, calls) * 1e6:10.0f} us")
     agree = np.array_equal(*values) and _fused_function_agrees(mle[0])
     print("The results agree." if agree else "THE RESULTS DIFFER.")
+    if agree:
+        _prove_and_verify()
     return 0 if agree else 1
 
 

@@ -25,6 +25,9 @@ NO_ARITHMETIC |= {
     f"mle.{name}"
     for name in ("num_non_zero_entries", "num_polynomials", "num_variables", "to_host")
 }
+# Protocols, which are built from the others.
+NO_ARITHMETIC |= {f"{name}.{x}" for name in ("fri", "stark") for x in getattr(jf, name).__all__}
+NO_ARITHMETIC |= {f"merkle.{name}_mixed" for name in ("commit", "open", "verify")}
 
 
 def generator(*keys):

@@ -24,7 +24,7 @@ class ConstraintError(ValueError):
 
     `air` is the AIR's name. `constraint` is the number of the first that is not zero in `row`, and
     `value` its value there. `filename`, `lineno` and `line` give the Python that made it; they are
-    None for an AIR from JSON.
+    None for an AIR from JSON. For lookups, `value` is a tuple that does not balance on `bus`.
 
     >>> try:
     ...     jf.Air(lambda t: [t.row - 1], width=1, name="ones").check(jf.KoalaBear([[1, 5]]))
@@ -36,7 +36,8 @@ class ConstraintError(ValueError):
     air: str | None = None
     row: int | None = None
     constraint: int | None = None
-    value: int | None = None
+    value: int | list[int] | None = None
+    bus: int | str | None = None
     filename: str | None = None
     lineno: int | None = None
     line: str | None = None
@@ -69,31 +70,39 @@ def check(air: Definition, witness: Witness, implementation: Implementation) -> 
         with jax.ensure_compile_time_eval():
             row = int(first_broken_row(air, witness, implementation))
             if row < witness.trace.shape[-1]:
-                raise _error_at(air, witness, row)
+                length = witness.trace.shape[-1]
+                raise error_at(air, around(witness, np.int32(row)), row, length)
 
 
-def _values_at(air: Definition, witness: Witness, row: int) -> dict[str, list[int]]:
-    length = witness.trace.shape[-1]
+def around(witness: Witness, row: jax.Array | np.int32) -> Witness:
+    """With only this row and the next."""
+    rows = (row + np.arange(2, dtype=np.int32)) % witness.trace.shape[-1]
+    fixed = None if witness.fixed is None else witness.fixed[:, rows]
+    return Witness(witness.trace[:, rows], witness.public, fixed)
+
+
+def _values_at(air: Definition, pair: Witness, row: int, length: int) -> dict[str, list[int]]:
     values = {
-        "public": witness.public.tolist(),
+        "public": pair.public.tolist(),
         "periodic": [period[row % len(period)] for period in air.periodic],
         "is_first": [int(row == 0)],
         "is_last": [int(row == length - 1)],
         "is_transition": [int(row < length - 1)],
     }
-    for names, table in (("row", "next"), witness.trace), (("fixed", "fixed_next"), witness.fixed):
+    for names, table in (("row", "next"), pair.trace), (("fixed", "fixed_next"), pair.fixed):
         if table is not None:
-            pair = table[:, np.array([row, (row + 1) % length])].to_numpy().T.tolist()
-            values |= zip(names, pair, strict=True)
+            values |= zip(names, table.to_numpy().T.tolist(), strict=True)
     return values
 
 
-def _error_at(air: Definition, witness: Witness, row: int) -> ConstraintError:
-    p, given = witness.trace.field.modulus, _values_at(air, witness, row)
+def error_at(air: Definition, pair: Witness, row: int, length: int) -> ConstraintError:
+    p, given = pair.trace.field.modulus, _values_at(air, pair, row, length)
     graph = Graph(p)  # it folds constants
     numbers = air.copied_to(graph, lambda source, index: graph.constant(given[source][index]))
     values = (graph.value(numbers[step]) for step in air.constraints)
-    constraint, value = next((i, value) for i, value in enumerate(values) if value)
+    constraint, value = next(((i, x) for i, x in enumerate(values) if x), (None, 0))
+    if constraint is None:
+        return ConstraintError(f"a lookup in row {row} of {air.name!r} met a zero denominator")
     shown = f"{value}, or {value - p}" if p - value < min(value, 2**20) else value
     message = f"row {row} of {air.name!r} breaks constraint {constraint}: it is {shown}, not 0"
     details: dict[str, object] = {"air": air.name, "row": row, "constraint": constraint}

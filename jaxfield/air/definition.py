@@ -8,7 +8,7 @@ import functools
 import hashlib
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -52,6 +52,15 @@ class Layout:
     def source_of(self, number: int) -> tuple[str, int]:
         source = [*self.starts][bisect.bisect_right([*self.starts.values()], number) - 1]
         return source, number - self.starts[source]
+
+
+class Arithmetic[T](Protocol):
+    """It also has `add`, `subtract` and `multiply`, as `Graph` does."""
+
+    @property
+    def modulus(self) -> int | None: ...
+
+    def constant(self, value: int) -> T: ...
 
 
 class Lookup(NamedTuple):
@@ -129,11 +138,11 @@ class Definition:
         numbers = self.copied_to(graph, functools.partial(self.layout.leaf, graph))
         return max((graph.degrees[numbers[x]] for x in self.constraints), default=0)
 
-    def copied_to(self, graph: Graph, leaf: Callable[[str, int], int]) -> list[int]:
-        """Each step's number in another graph."""
+    def copied_to[T](self, graph: Arithmetic[T], leaf: Callable[[str, int], T]) -> list[T]:
+        """Each step's number in another graph, or its value in other arithmetic."""
         if self.modulus not in (None, graph.modulus):
             raise TypeError(f"{self.name!r} holds modulo {self.modulus}, not {graph.modulus}")
-        numbers: list[int] = []
+        numbers: list[T] = []
         for kind, a, b in self.steps:
             if kind == "constant":
                 numbers.append(graph.constant(a))

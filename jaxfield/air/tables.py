@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Collection
 from typing import NamedTuple
 
 import jax
@@ -83,35 +83,33 @@ def tiled(period: FieldArray, length: int) -> FieldArray:
     return broadcast_to(period, (length // period.size, period.size)).ravel()
 
 
-def sources(
-    air: Definition,
-    tracer: Tracer,
-    witness: Witness,
-    others: Mapping[str, FieldArray],
-    step: int = 1,
-) -> dict[str, Symbol]:
-    """`others` are the selectors and periodic columns. The next row is `step` entries on."""
-    tables = {"row": witness.trace, "next": witness.trace, **others}
-    if witness.fixed is not None:
-        tables |= {"fixed": witness.fixed, "fixed_next": witness.fixed}
-    return {"public": tracer.capture(witness.public)} | {
-        name: tracer.columns(x, x.shape[:-1], step * name.endswith("next"))
-        for name, x in tables.items()
-        if name in air.reads or name == "row"
-    }
-
-
-def traced_rows(air: Definition, witness: Witness) -> tuple[Tracer, dict[str, Symbol]]:
-    """With selectors of 0 and 1."""
-    field, length = witness.trace.field, witness.trace.shape[-1]
+def row_columns(
+    air: Definition, field: Field, length: int, names: Collection[str]
+) -> dict[str, FieldArray]:
+    """Those of the periodic columns, and of the selectors as 0 or 1, that have these names."""
     rows = jnp.arange(length, dtype=np.uint32)
     masks = {"is_first": rows == 0, "is_last": rows == length - 1}
     masks["is_transition"] = ~masks["is_last"]
-    others = {name: field(mask) for name, mask in masks.items() if name in air.reads}
-    if "periodic" in air.reads:
-        others["periodic"] = stack([tiled(field(period), length) for period in air.periodic])
-    tracer = Tracer(field)
-    return tracer, sources(air, tracer, witness, others)
+    columns = {name: field(mask) for name, mask in masks.items() if name in names}
+    if "periodic" in names:
+        columns["periodic"] = stack([tiled(field(period), length) for period in air.periodic])
+    return columns
+
+
+def traced_rows(air: Definition, witness: Witness) -> tuple[Tracer, dict[str, Symbol]]:
+    trace, tracer = witness.trace, Tracer(witness.trace.field)
+    tables = {
+        "row": trace,
+        "next": trace,
+        **row_columns(air, trace.field, trace.shape[1], air.reads),
+    }
+    if witness.fixed is not None:
+        tables |= {"fixed": witness.fixed, "fixed_next": witness.fixed}
+    return tracer, {"public": tracer.capture(witness.public)} | {
+        name: tracer.columns(x, x.shape[:-1], int(name.endswith("next")))
+        for name, x in tables.items()
+        if name in air.reads or name == "row"
+    }
 
 
 def folded(constraints: Symbol, alpha: FieldArray) -> Symbol:

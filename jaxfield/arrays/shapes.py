@@ -12,6 +12,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from jaxfield.arrays.array import FieldArray, Values
+from jaxfield.arrays.field import Field
 from jaxfield.arrays.integers import (
     Integers,
     holds_jax_arrays,
@@ -156,6 +157,23 @@ def flip(x: FieldArray, axis: int | Sequence[int] | None = None) -> FieldArray:
     KoalaBear([3, 2, 1])
     """
     return _by_plane(jnp.flip, [x], axis)
+
+
+def split_coefficients(x: FieldArray) -> FieldArray:
+    """`[width, n]` as prime-field columns, with each column's coefficients side by side."""
+    if x.field.degree == 1:
+        return x
+    words, (width, n) = x.field.coefficient_words, x.shape
+    parts = [
+        FieldArray(x.field.base, x.planes[k : k + words]) for k in range(0, x.field.words, words)
+    ]
+    return stack(parts, 1).reshape(width * x.field.degree, n)
+
+
+def join_coefficients(x: FieldArray, field: Field) -> FieldArray:
+    """The inverse of `split_coefficients`."""
+    parts = (x[k :: field.degree] for k in range(field.degree))
+    return FieldArray(field, tuple(plane for part in parts for plane in part.planes))
 
 
 @overridable(3)

@@ -14,11 +14,10 @@ from jaxfield.arrays.integers import (
     Integers,
     index_array,
     indices_or_minus_one,
-    one_outside,
 )
-from jaxfield.arrays.operands import require_canonical, stack_if_elements
-from jaxfield.fields.planes import Shape
 from jaxfield.merkle import composites, kernels, reference
+from jaxfield.merkle.arguments import MAX_DEPTH, rows_inside, stated
+from jaxfield.merkle.mixed import MixedOpening, MixedTree, commit_mixed, open_mixed, verify_mixed
 from jaxfield.poseidon2.parameters import (
     Parameters,
     elements_for,
@@ -28,9 +27,18 @@ from jaxfield.poseidon2.parameters import (
 from jaxfield.runtime.operation import Implementation, Operation
 from jaxfield.runtime.sizes import as_shape, exact_log2
 
-__all__ = ["Opening", "Tree", "commit", "open", "verify"]
-
-MAX_DEPTH = 30  # so that the places of the nodes are int32
+__all__ = [
+    "MixedOpening",
+    "MixedTree",
+    "Opening",
+    "Tree",
+    "commit",
+    "commit_mixed",
+    "open",
+    "open_mixed",
+    "verify",
+    "verify_mixed",
+]
 
 
 def _batch_places(operand: int, rank: int) -> range:
@@ -121,10 +129,7 @@ def open(tree: Tree, indices: Integers) -> Opening:
     """
     if not isinstance(tree, Tree):
         raise TypeError(f"expected the Tree that commit returns, got {type(tree).__name__}")
-    indices, height = index_array(indices), tree.shape[1]
-    if (row := one_outside(indices, 0, height)) is not None:
-        raise IndexError(f"row {row} is outside a tree of height {height}")
-    return Opening(*_open(tree.columns, tree.nodes, indices_or_minus_one(indices, height)))
+    return Opening(*_open(tree.columns, tree.nodes, rows_inside(indices, tree.shape[1])))
 
 
 def verify(
@@ -162,8 +167,8 @@ def verify(
     leading = root.shape[:-1] + indices.shape
     if 0 in leading:
         raise ValueError("there is nothing to verify: it takes at least one root and one index")
-    rows = _stated("rows", opening.rows, field, (*leading, shape[0]))
-    paths = _stated("paths", opening.paths, params.field, (*leading, depth, params.rate))
+    rows = stated("rows", opening.rows, field, (*leading, shape[0]))
+    paths = stated("paths", opening.paths, params.field, (*leading, depth, params.rate))
     check = functools.partial(
         composites.verify, root, indices, rows, paths, params=params, implementation=implementation
     )
@@ -172,19 +177,3 @@ def verify(
     if is_refused and not is_commitment and check(is_commitment=True).all():
         raise ValueError("that is the tree's commitment, not its root. Pass is_commitment=True.")
     return accepted
-
-
-def _stated(name: str, values: Values, field: Field, shape: Shape) -> FieldArray:
-    """A part of an opening, which must have the type that the verifier expects."""
-    given = getattr(values, "shape", None)
-    if not isinstance(values, FieldArray) and given and given[: len(shape)] != shape:
-        raise ValueError(f"the opening's {name} must have shape {shape}, got {given}")
-    x = stack_if_elements(values)
-    x = x if isinstance(x, FieldArray) else field(values)
-    if not x._has_type(field, shape):
-        hint = "" if x.field is field else ". State the field of the committed columns with field="
-        raise ValueError(
-            f"the opening's {name} must be {field} elements of shape {shape}, "
-            f"got {x.field} elements of shape {x.shape}{hint}"
-        )
-    return require_canonical(x, values, f"the opening's {name} must be in [0, p)")

@@ -169,21 +169,25 @@ def lde(
     log_blowup: int,
     *,
     shift: Values = 1,
+    input_shift: Values = 1,
+    input_order: Order = "natural",
     output_order: Order = "natural",
     implementation: Implementation = None,
 ) -> FieldArray:
-    """From values on the subgroup to those on a coset that is 2^log_blowup times as large.
+    """From values on one coset to those on a coset that is 2^log_blowup times as large.
 
-    That is `ntt(intt(evals), log_blowup=log_blowup, shift=shift)`.
+    That is `ntt(intt(evals, shift=input_shift), log_blowup=log_blowup, shift=shift)`.
 
     >>> jf.poly.lde(jf.KoalaBear([7, 3]), 1)[::2]
     KoalaBear([7, 3])
     """
     [evals] = field_operands(evals)
+    ratio, divisor = _shift(evals.field, shift), _shift(evals.field, input_shift)
     return composites.lde(
         evals,
-        _shift(evals.field, shift),
+        ratio if divisor is None else (1 if ratio is None else ratio) / divisor,
         bits=_domain_bits(evals, log_blowup),
+        input_reversed=_is_reversed(input_order),
         output_reversed=_is_reversed(output_order),
         implementation=implementation,
     )
@@ -245,11 +249,16 @@ def interpolate(xs: Values, ys: Values, *, implementation: Implementation = None
 
 
 def barycentric(
-    evals: Values, z: Values, shift: Values = 1, *, implementation: Implementation = None
+    evals: Values,
+    z: Values,
+    shift: Values = 1,
+    *,
+    order: Order = "natural",
+    implementation: Implementation = None,
 ) -> FieldArray:
-    """f(z) from f's values on a domain in natural order. z may lie in the domain.
+    """f(z) from f's values on a domain. z may lie in the domain.
 
-    z broadcasts against the leading axes.
+    z broadcasts against the leading axes, so `z[:, None]` opens a table at several points.
 
     >>> jf.poly.barycentric(jf.KoalaBear([7, 3]), [10, 2], shift=2)
     KoalaBear([15,  7])
@@ -258,7 +267,11 @@ def barycentric(
     _domain_bits(evals)
     require_broadcast(evals.shape[:-1], z.shape)
     return composites.barycentric(
-        evals, z, _shift(evals.field, shift), implementation=implementation
+        evals,
+        z,
+        _shift(evals.field, shift),
+        reversed=_is_reversed(order),
+        implementation=implementation,
     )
 
 
@@ -268,27 +281,30 @@ def fri_fold(
     *,
     shift: Values = 1,
     order: Order = "natural",
+    log_arity: int = 1,
     implementation: Implementation = None,
 ) -> FieldArray:
     """The values of f_even + beta * f_odd, where f(x) = f_even(x^2) + x * f_odd(x^2).
 
-    They are on the squared domain, whose shift is shift^2, in the same order as `evals`.
+    They are on the squared domain, whose shift is shift^2, in the same order as `evals`. A
+    higher `log_arity` folds that many times, by beta, beta^2, beta^4 and so on.
 
     >>> jf.poly.fri_fold(jf.poly.ntt(jf.KoalaBear([5, 1])), 10)
     KoalaBear([15])
     """
     evals, beta = field_operands(evals, beta)
-    if _domain_bits(evals) == 0:
-        raise ValueError("a fold needs at least 2 values, got 1")
+    if _domain_bits(evals) < count("log_arity", log_arity, 62):
+        raise ValueError(f"a fold needs at least {1 << log_arity} values, got {evals.shape[-1]}")
     if beta.ndim:
         raise ValueError(f"beta must be a single element, got shape {beta.shape}")
-    return kernels.fri_fold(
-        evals,
-        beta,
-        _shift(evals.field, shift),
-        reversed=_is_reversed(order),
-        implementation=implementation,
-    )
+    coset, is_reversed = _shift(evals.field, shift), _is_reversed(order)
+    for k in range(log_arity):
+        if k:
+            beta, coset = beta * beta, None if coset is None else coset * coset
+        evals = kernels.fri_fold(
+            evals, beta, coset, reversed=is_reversed, implementation=implementation
+        )
+    return evals
 
 
 def multiply(a: Values, b: Values, *, implementation: Implementation = None) -> FieldArray:

@@ -10,7 +10,7 @@ from jaxfield.arrays.elementwise.kernels import inverse, multiply, power
 from jaxfield.arrays.elementwise.reference import equal
 from jaxfield.arrays.reductions.kernels import powers, prod, vecdot
 from jaxfield.fields.elements import Elements, where
-from jaxfield.poly.kernels import evaluate, ntt
+from jaxfield.poly.kernels import bit_reverse, evaluate, ntt
 from jaxfield.poly.reference import root_of_unity
 from jaxfield.runtime.call import over_whole_batch
 from jaxfield.runtime.operation import composite
@@ -38,9 +38,15 @@ def to_coefficients(evals: Elements, *, reversed: bool, kernels: bool) -> Elemen
 
 @composite()
 def lde(
-    evals: Elements, shift: Elements | None, *, bits: int, output_reversed: bool, kernels: bool
+    evals: Elements,
+    shift: Elements | None,
+    *,
+    bits: int,
+    input_reversed: bool,
+    output_reversed: bool,
+    kernels: bool,
 ) -> Elements:
-    coeffs = to_coefficients(evals, reversed=False, kernels=kernels)
+    coeffs = to_coefficients(evals, reversed=input_reversed, kernels=kernels)
     return to_values(coeffs, shift, bits=bits, reversed=output_reversed, kernels=kernels)
 
 
@@ -67,7 +73,7 @@ def interpolate(xs: Elements, ys: Elements, *, kernels: bool) -> tuple[Elements,
     return vecdot.using(kernels)(hankel, moments[..., None, :]), ~equal(denominators, 0).any()
 
 
-def _by_weights(evals: Elements, z: Elements, *, kernels: bool) -> Elements:
+def _by_weights(evals: Elements, z: Elements, *, reversed: bool, kernels: bool) -> Elements:
     """Value i has the weight (z^n - 1) / (n * z) / (1 / w^i - 1 / z)."""
     base, n = evals.field.base, evals.shape[-1]
     inverse_root = pow(root_of_unity(base, n.bit_length() - 1), -1, base.modulus)
@@ -75,7 +81,9 @@ def _by_weights(evals: Elements, z: Elements, *, kernels: bool) -> Elements:
         z, (jnp.uint32(n % 2**32), jnp.uint32(n >> 32)), bits=n.bit_length()
     )
     inverse_z = inverse.using(kernels)(z)
-    gaps = powers.using(kernels)(Elements.full(base, inverse_root), count=n) - inverse_z[..., None]
+    inverse_xs = powers.using(kernels)(Elements.full(base, inverse_root), count=n)
+    inverse_xs = bit_reverse.using(kernels)(inverse_xs) if reversed else inverse_xs
+    gaps = inverse_xs - inverse_z[..., None]
     # In the domain one weight is 1, and the others are 0. At zero all are 1 / n.
     in_domain, at_zero = equal(z_to_n, 1), equal(z, 0)
     flags = where(equal(gaps, 0) | at_zero[..., None], Elements.full(base, 1), 0)
@@ -89,16 +97,18 @@ def _by_weights(evals: Elements, z: Elements, *, kernels: bool) -> Elements:
 
 
 @composite()
-def barycentric(evals: Elements, z: Elements, shift: Elements | None, *, kernels: bool) -> Elements:
+def barycentric(
+    evals: Elements, z: Elements, shift: Elements | None, *, reversed: bool, kernels: bool
+) -> Elements:
     def by_cheaper_way(evals: Elements, z: Elements) -> Elements:
         n = evals.shape[-1]
         if evals.size // n * evals.field.words * n.bit_length() > _LAYERS_PER_WEIGHTS * z.size:
-            return _by_weights(evals, z, kernels=True)
-        return evaluate.kernel(to_coefficients(evals, reversed=False, kernels=True), z)
+            return _by_weights(evals, z, reversed=reversed, kernels=True)
+        return evaluate.kernel(to_coefficients(evals, reversed=reversed, kernels=True), z)
 
     z = z if shift is None else multiply.using(kernels)(z, inverse.using(kernels)(shift))
     if not kernels:
-        return _by_weights(evals, z, kernels=False)
+        return _by_weights(evals, z, reversed=reversed, kernels=False)
     rank = max(evals.ndim - 1, z.ndim)
     return over_whole_batch(by_cheaper_way)(
         evals[(None,) * (rank + 1 - evals.ndim)], z[(None,) * (rank - z.ndim)]

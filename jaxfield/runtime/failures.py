@@ -13,6 +13,23 @@ from jaxfield.fields.elements import varying_like
 from jaxfield.runtime import modules, platforms
 
 
+class InvalidProof(ValueError):
+    """A proof fails a check, which the message names.
+
+    >>> issubclass(jf.InvalidProof, ValueError)
+    True
+    """
+
+
+InvalidProof.__module__ = "jaxfield"
+
+
+def require(holds: Any, failure: str) -> None:
+    """One check of a verifier."""
+    if not np.all(holds):
+        raise InvalidProof(failure)
+
+
 def provided[T](holds: jax.Array | np.ndarray | np.bool_, message: str, result: T) -> T:
     """`result`, a pytree of integers or booleans, or an error unless all of `holds` are true.
 

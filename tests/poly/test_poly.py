@@ -263,3 +263,22 @@ def test_bad_input():
     with pytest.raises(TypeError, match="root cannot be traced"):
         jax.jit(lambda root: poly.ntt(x, root=root))(KoalaBear(1))
     assert_same(jax.jit(lambda: poly.ntt(x, root=KoalaBear.root_of_unity(8)))(), poly.ntt(x))
+
+
+def test_other_orders_cosets_and_arities(implementation, rng):
+    how, order = {"implementation": implementation}, "bit_reversed"
+    coeffs, z = Exact.random(rng, jf.KoalaBear, (40, 8)), Exact.random(rng, jf.KoalaBear4, 2)
+    evals = poly.ntt(coeffs.array, shift=5, output_order=order)
+    assert_same(
+        poly.lde(evals, 1, shift=3, input_shift=5, input_order=order, **how),
+        poly.ntt(coeffs.array, log_blowup=1, shift=3),
+    )
+    assert_same(
+        poly.barycentric(evals, z.array[:, None], 5, order=order, **how),
+        poly.evaluate(coeffs.array, z.array[:, None]),
+    )
+    folded = poly.evaluate(coeffs.array.reshape(40, 2, 4), z.array[0])
+    assert_same(
+        poly.fri_fold(evals, z.array[0], shift=5, order=order, log_arity=2, **how),
+        poly.ntt(folded, shift=5**4),
+    )
