@@ -43,6 +43,7 @@ def _fits(x: Any, slot: Slot, is_list: bool) -> bool:
 def require_form(given: Any, slots: Any) -> None:
     """Lists of siblings may have any length. Every word is below p."""
     expected, structure = jax.tree.flatten_with_path(slots)
+    actual: object
     arrays, actual = jax.tree.flatten(given, is_leaf=lambda x: isinstance(x, FieldArray))
     require(actual == structure, "the proof does not have the parts that the statement needs")
     for x, (path, slot) in zip(arrays, expected, strict=True):

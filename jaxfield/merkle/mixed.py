@@ -124,7 +124,7 @@ class _Siblings(NamedTuple):
     is_listed: jax.Array  # or else it is the node of the index at `partner`
     partner: jax.Array
     rank: jax.Array  # among the level's listed siblings, which are in the order of their nodes
-    count: jax.Array
+    total: jax.Array
 
 
 def _siblings_of(nodes: jax.Array) -> _Siblings:
@@ -171,19 +171,19 @@ def _open(tree: MixedTree, indices: jax.Array) -> MixedOpening:
     levels = np.arange(top, dtype=np.int32)[:, None]
     nodes = indices[None] >> levels
     first = min(filter(None, entries), default=top)
-    paths = tree.nodes[reference.place(levels[:first], nodes[:first] ^ 1)]
+    paths = tree.nodes[reference.place(jnp.asarray(levels[:first]), nodes[:first] ^ 1)]
     if tree.upper is not None:
         starts = (2 * height >> first) - (2 * height >> levels[first:].astype(np.int64))
         paths = concatenate([paths, tree.upper[starts.astype(np.int32) + (nodes[first:] ^ 1)]])
     source = _siblings_of(nodes)
-    places = (source.count.cumsum() - source.count)[:, None] + source.rank
+    places = (source.total.cumsum() - source.total)[:, None] + source.rank
     places = jnp.where(source.is_listed, places, nodes.size).ravel()
 
     def listed(plane: jax.Array) -> jax.Array:
         digests = plane.reshape(nodes.size, plane.shape[-1])
         return jnp.zeros_like(digests).at[places].set(digests, mode="drop")
 
-    return MixedOpening(rows, jax.tree.map(listed, paths), source.count.sum(dtype=np.int32))
+    return MixedOpening(rows, jax.tree.map(listed, paths), source.total.sum(dtype=np.int32))
 
 
 # The steps of a verifier are compiled apart, so that trees of all depths share them.
@@ -213,7 +213,7 @@ def _climb(
     is_right = (nodes & 1 == 1)[:, None]
     left, right = where(is_right, others, digests), where(is_right, digests, others)
     parents = poseidon2.compress(params, left, right, implementation=implementation)
-    return parents, nodes >> 1, used + source.count
+    return parents, nodes >> 1, used + source.total
 
 
 @jax.jit

@@ -133,7 +133,7 @@ def _witnesses(system: System, traces: Any, public: Values, fixed: Fixed | None)
     ):
         trace, table = (
             checked_table(air, "the trace", trace, air.layout.width, field),
-            fixed and fixed.tables[k],
+            fixed.tables[k] if fixed else None,
         )
         wanted = (air.layout.fixed_width, trace.shape[1]) if air.layout.fixed_width else None
         if (shape := getattr(table, "shape", None)) != wanted:

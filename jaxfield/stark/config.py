@@ -98,6 +98,7 @@ class Config:
                 if isinstance(given, str)
                 else poseidon2.Parameters(**given | {"field": BUILTIN[given["field"]]})
             )
-            return cls(params, **options | {"challenge_field": BUILTIN[options["challenge_field"]]})
+            options["challenge_field"] = BUILTIN[options["challenge_field"]]
+            return cls(params, **options)
         except (AttributeError, KeyError, RecursionError, TypeError, ValueError) as error:
             raise ValueError(f"this is no valid STARK configuration: {error!r}") from None

@@ -92,14 +92,14 @@ def messages(
     def salts(kind: str) -> Any:
         return functools.partial(masks.draw, f"{kind} salts") if masks else None
 
-    def commit(name: str, matrices: Sequence[FieldArray], kind: str, **options: bool) -> FieldArray:
+    def commit(name: str, matrices: Sequence[FieldArray], kind: str, **options: Any) -> FieldArray:
         trees[name] = fri.commit(parameters, matrices, salts=salts(kind), **options, **how)
         return trees[name].cap
 
     traces = [_masked(x.trace, masks, config._masks) if masks else x.trace for x in witnesses]
     main, c = commit("main", traces, "trace"), Challenger(config.params)
     for message in statement.first_messages(
-        main, fixed and fixed.cap, [x.public for x in witnesses]
+        main, fixed.cap if fixed else None, [x.public for x in witnesses]
     ):
         c = c.observe(message, **how)
 

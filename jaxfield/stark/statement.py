@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jaxfield.air import Air
 from jaxfield.air.definition import SELECTORS, Definition
@@ -49,7 +49,7 @@ class System(NamedTuple):
 def system_of(config: Config, airs: Air | Sequence[Air]) -> System:
     if not isinstance(config, Config):
         raise TypeError(f"expected a jf.stark.Config, got {type(config).__name__}")
-    listed = airs if isinstance(airs, list | tuple) else [airs]
+    listed: Any = airs if isinstance(airs, list | tuple) else [airs]
     if not listed or not all(isinstance(air, Air) for air in listed):
         raise TypeError("expected a jf.Air, or a list of at least one")
     return _system(config, tuple(air._definition for air in listed), listed is airs)

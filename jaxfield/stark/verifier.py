@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 
@@ -98,7 +99,7 @@ def check(
         challenges["zeta"] ** max(statement.heights) != 1, "the opening point is a row of a trace"
     )
 
-    caps = [{**proof.caps, "fixed": fixed}[name] for name in statement.trees]
+    caps: list[Any] = [{**proof.caps, "fixed": fixed}[name] for name in statement.trees]
     shapes = [[(x.width, 1 << x.log_height) for x in tree] for tree in statement.layout.trees]
     values = [
         [
@@ -115,7 +116,7 @@ def check(
         values,
         proof.opening,
         c,
-    )  # type: ignore[arg-type]
+    )
     for number, table in enumerate(statement.tables):
         holds = _identity_holds(statement, number, proof, public[number], challenges)
         require(holds, f"the constraints of {table.air.name!r} do not hold")
