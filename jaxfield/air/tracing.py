@@ -74,6 +74,9 @@ class Send:
 class Receive:
     """Takes the tuple `values` off a bus `multiplicity` times.
 
+    A table of allowed values may leave its multiplicity free. Where each receipt must stand for a
+    send, the AIR must keep it within `bound`, as for a `Send`.
+
     >>> jf.Air(lambda t: [jf.Receive("bytes", t.fixed, t.row[0])], width=1, fixed_width=1).degree
     0
     """
@@ -81,6 +84,7 @@ class Receive:
     bus: int | str
     values: Any
     multiplicity: Any = 1
+    bound: int = 1
 
 
 def checked_bus(bus: object) -> int | str:
@@ -131,11 +135,13 @@ class _AirRecorder(Recorder):
                 "a lookup takes one tuple of values and one multiplicity, got shapes "
                 f"{values.shape} and {multiplicity.shape}"
             )
-        bound = count("bound", item.bound, 2**32 - 1) if isinstance(item, Send) else 0
-        steps = tuple(values.nodes.ravel().tolist())
-        is_send = isinstance(item, Send)
-        if is_send and not 0 < max(self.graph.value(int(multiplicity.nodes)) or 1, 0) <= bound:
+        bound, steps = count("bound", item.bound, 2**32 - 1), tuple(values.nodes.ravel().tolist())
+        is_send, p = isinstance(item, Send), self.graph.modulus
+        constant = self.graph.value(int(multiplicity.nodes)) or 1
+        size = min(constant % p, -constant % p) if p else abs(constant)
+        if is_send and size > bound:
             raise ValueError(f"a Send's multiplicity must be within its bound of {bound}")
+        bound = count("a multiplicity", max(bound, size), 2**32 - 1)
         return Lookup(is_send, checked_bus(item.bus), steps, int(multiplicity.nodes), bound)
 
 

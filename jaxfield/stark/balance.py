@@ -27,7 +27,7 @@ def error_of(airs: Sequence[Definition], witnesses: Sequence[Witness]) -> Constr
         for x in air.lookups:
             counts = values[x.multiplicity].astype(object) * (1 if x.is_send else -1)
             counts = counts if x.flag is None else counts * values[x.flag].astype(object)
-            tuples = np.stack([values[step] for step in x.values], 1)
+            tuples = np.array([values[step] for step in x.values]).reshape(-1, len(counts)).T
             buses.setdefault(bus_of(x, number), []).append((tuples, counts, x.bus))
     for parts in buses.values():
         tuples, places = np.unique(

@@ -101,3 +101,10 @@ def columns_and_degree(
     )
     columns = logup.columns_of(air.lookups, table, lambda x: coarse.of_shared_column(x) <= budget)
     return columns, exact.highest(columns), log_chunks(columns)
+
+
+@functools.lru_cache(maxsize=256)
+def constraint_degree(air: Definition, modulus: int, height: int) -> int:
+    """In the variable of the trace's polynomials."""
+    values = Degrees(air, modulus, height).values
+    return max((values[x].degree for x in air.constraints), default=0)

@@ -77,8 +77,7 @@ def _cap(slot: Any) -> _Stretch:
     return _Stretch(_list(slot.shape[0], _gaps(slot, slot.shape[1])), [slot])
 
 
-@functools.lru_cache(maxsize=64)
-def slots_of(statement: Statement) -> Any:
+def _slots(statement: Statement) -> Any:
     """`Messages` of slots."""
     field, trees = statement.config.challenge_field, statement.trees
     return Messages._make(
@@ -103,9 +102,9 @@ def slots_of(statement: Statement) -> Any:
     )
 
 
-def _opened(statement: Statement, table: int) -> Iterator[_Stretch]:
+def _opened(statement: Statement, slots: Any, table: int) -> Iterator[_Stretch]:
     def own(tree: str) -> list[Slot]:
-        return [slots_of(statement).opened[tree][k] for k in statement.places(tree, table)]
+        return [slots.opened[tree][k] for k in statement.places(tree, table)]
 
     def two_rows(slot: Slot) -> np.ndarray:
         return _joined(_row(slot), *((_SOME, _row(slot)) if slot.shape[0] > 1 else [_NONE]))
@@ -121,8 +120,8 @@ def _opened(statement: Statement, table: int) -> Iterator[_Stretch]:
         yield from [_Stretch(np.tile(_row(x), 2), [x]) for x in own("lookup")] or [_bytes([0, 0])]
 
 
-def _opening(statement: Statement) -> Iterator[_Stretch | MixedOpening]:
-    slots, hides = slots_of(statement), statement.config.zero_knowledge
+def _opening(statement: Statement, slots: Any) -> Iterator[_Stretch | MixedOpening]:
+    hides = statement.config.zero_knowledge
     proof, queries = slots.opening, statement.layout.parameters.num_queries
 
     def for_each_query(matrices: Sequence[Any]) -> _Stretch:
@@ -154,10 +153,10 @@ def _opening(statement: Statement) -> Iterator[_Stretch | MixedOpening]:
 
 
 @functools.lru_cache(maxsize=64)
-def _stretches(statement: Statement) -> list[_Stretch | MixedOpening]:
-    """An opening stands for its list of siblings."""
+def _format(statement: Statement) -> tuple[Any, list[_Stretch | MixedOpening]]:
+    """The slots, and the stretches that name them. An opening stands for its list of siblings."""
     slots, tables, is_batch = (
-        slots_of(statement),
+        _slots(statement),
         range(len(statement.tables)),
         statement.system.is_batch,
     )
@@ -171,15 +170,15 @@ def _stretches(statement: Statement) -> list[_Stretch | MixedOpening]:
     count = [_bytes(_varint(len(tables)))] * is_batch
     parts += [
         *count,
-        *(x for table in tables for x in _opened(statement, table)),
-        *_opening(statement),
+        *(x for table in tables for x in _opened(statement, slots, table)),
+        *_opening(statement, slots),
     ]
     parts += count
     for table in tables if is_batch else ():
         parts += optional([slots.terminals[k] for k in statement.places("lookup", table)], _element)
     parts += [*count, _bytes(statement.degree_bits)]
     parts += optional([slots.witnesses.get("lookup")], _element) if is_batch else []
-    return [*parts, _element(slots.witnesses["ood"])]
+    return slots, [*parts, _element(slots.witnesses["ood"])]
 
 
 def _is_array(x: object) -> bool:
@@ -199,12 +198,13 @@ def _size(slot: Slot) -> int:
 
 
 def write(statement: Statement, words: np.ndarray) -> bytes:
-    slots = jax.tree.leaves(slots_of(statement))
+    messages, stretches = _format(statement)
+    slots = jax.tree.leaves(messages)
     of_slot: dict[Any, np.ndarray] = dict(
         zip(slots, np.split(words, np.cumsum([*map(_size, slots)])[:-1]), strict=True)
     )
     pieces = []
-    for part in _stretches(statement):
+    for part in stretches:
         if isinstance(part, MixedOpening):
             count, siblings = int(of_slot[part.count][0]), of_slot[part.siblings]
             pieces += [
@@ -242,6 +242,7 @@ def _array(slot: Any, words: np.ndarray, shape: tuple[int, ...]) -> FieldArray:
 
 def read(statement: Statement, data: bytes) -> Messages:
     """Takes only the one encoding of each proof."""
+    messages, stretches = _format(statement)
     rest, arrays = np.frombuffer(data, np.uint8), dict[Any, Any]()
 
     def take(template: np.ndarray) -> np.ndarray:
@@ -261,7 +262,7 @@ def read(statement: Statement, data: bytes) -> Messages:
 
     # Lists of siblings are padded to one length, so that they share their compiled checks.
     room = statement.layout.parameters.num_queries * 32
-    for part in _stretches(statement):
+    for part in stretches:
         if isinstance(part, MixedOpening):
             rate, count = part.siblings.shape[1], leading_count(part.siblings.shape[0])
             words = take(_list(count, _gaps(part.siblings, rate)))
@@ -282,5 +283,5 @@ def read(statement: Statement, data: bytes) -> Messages:
     require(not rest.size, "there are bytes left over")
     return jax.tree.map(
         lambda x: arrays[x] if x in arrays else _array(x, np.zeros(0, np.uint32), x.shape),
-        slots_of(statement),
+        messages,
     )

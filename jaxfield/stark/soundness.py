@@ -53,8 +53,8 @@ def _weaknesses(config: Any, sizes: Sizes, list_size: float) -> dict[str, float]
         "lookup": k * sizes.lookups * (sizes.tuple_length + 2),
         "batch": n * (sizes.opened_values - 1),
     }
-    if log2(n) - config.log_final_poly_len >= config.max_log_arity:
-        lucky["commit"] = (2**config.max_log_arity - 1) * (n + 1)
+    log_arity = min(config.max_log_arity, log2(k) - config.log_final_poly_len)
+    lucky["commit"] = (2**log_arity - 1) * (n + 1)
     return {name: log2(x) for name, x in lucky.items() if x > 0}
 
 

@@ -17,7 +17,7 @@ from jaxfield.fri.seeds import Steps
 from jaxfield.programs.graph import Graph
 from jaxfield.stark import soundness
 from jaxfield.stark.config import Config
-from jaxfield.stark.degrees import columns_and_degree
+from jaxfield.stark.degrees import columns_and_degree, constraint_degree
 from jaxfield.stark.logup import Column
 
 
@@ -209,6 +209,15 @@ class Statement:
     def require_possible(self) -> None:
         field, config = self.config.challenge_field, self.config
         for air, n, _, _, chunks in self.tables:
+            if (
+                "is_transition" in air.reads
+                and not config.zero_knowledge
+                and constraint_degree(air, field.modulus, n) >= (chunks + 1) * n
+            ):
+                raise ValueError(
+                    f"the quotient of {air.name!r} does not fit, as Plonky3 counts is_transition "
+                    "as degree 0. Multiply a constraint by it only once."
+                )
             if n * chunks > 1 << (most := field.two_adicity):
                 raise ValueError(
                     f"{air.name!r} needs {chunks} x {n} points, past the limit of 2^{most}"
@@ -224,7 +233,7 @@ class Statement:
                 )
         if sum(x.height * y.bound for x in self.tables for y in x.columns) >= field.modulus:
             raise ValueError("the lookups' bounds times the heights reach p, so counts could wrap")
-        assert self.layout  # it has checks of its own
+        _ = self.layout  # it has checks of its own
 
     @functools.cached_property
     def seed(self) -> list[int]:

@@ -17,9 +17,15 @@ from jaxfield.arrays.shapes import concatenate, stack
 from jaxfield.challenger import Challenger
 from jaxfield.fri.verifier import after_witness
 from jaxfield.runtime.failures import require
-from jaxfield.stark.constraints import Rows, lookup_challenges, next_columns, selectors
+from jaxfield.stark.constraints import (
+    LookupChallenges,
+    Rows,
+    lookup_challenges,
+    next_columns,
+    selectors,
+)
 from jaxfield.stark.encoding import Messages
-from jaxfield.stark.statement import Statement
+from jaxfield.stark.statement import Statement, Table
 
 
 def _recombined(coefficients: FieldArray) -> FieldArray:
@@ -29,29 +35,20 @@ def _recombined(coefficients: FieldArray) -> FieldArray:
     return vecdot(coefficients.reshape(len(coefficients), -1, field.degree), basis)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
+@functools.partial(jax.jit, static_argnums=0)
 def _identity_holds(
-    statement: Statement,
-    number: int,
-    proof: Messages,
+    table: Table,
+    opened: dict[str, list[FieldArray]],
     public: FieldArray,
-    challenges: dict[str, FieldArray],
+    lookups: tuple[LookupChallenges, FieldArray] | None,
+    alpha: FieldArray,
+    zeta: FieldArray,
 ) -> jax.Array:
     """Whether a table's folded constraints equal its quotient times zeta^height - 1."""
-    table, zeta, base = statement.tables[number], challenges["zeta"], public.field
-    opened = {
-        name: [tree[k] for k in statement.places(name, number)]
-        for name, tree in proof.opened.items()
-    }
-    rows = {
-        source: x
-        for source, name in {"row": "main", "fixed": "fixed"}.items()
-        for x in opened.get(name, ())
-    }
-    own = terminal = None
-    for k in statement.places("lookup", number):
-        rows["lookup"], terminal = _recombined(proof.opened["lookup"][k]), proof.terminals[k]
-        own = lookup_challenges(statement, table, *challenges["lookup"])
+    base, (own, terminal) = public.field, lookups or (None, None)
+    rows = dict(zip(("row", "fixed"), opened["main"] + opened["fixed"], strict=False))
+    if lookups:
+        rows["lookup"] = _recombined(*opened["lookup"])
     power = zeta**table.height
     columns = {name: x[0] for name, x in rows.items()} | selectors(table, zeta, power - 1)
     columns |= {name: rows[source][1][read] for name, (source, read) in next_columns(table).items()}
@@ -63,7 +60,7 @@ def _identity_holds(
             ]
         )
     columns = {name: x[..., None] for name, x in columns.items()}
-    [folded] = Rows(table, columns, public, own).folded(challenges["alpha"], terminal, None)
+    [folded] = Rows(table, columns, public, own).folded(alpha, terminal, None)
 
     # Each chunk counts where the vanishing polynomials of all the others do not vanish.
     vanishing = power * inverse(base(table.chunk_shifts(base)) ** table.height) - 1
@@ -118,5 +115,14 @@ def check(
         c,
     )
     for number, table in enumerate(statement.tables):
-        holds = _identity_holds(statement, number, proof, public[number], challenges)
+        opened = {
+            name: [proof.opened[name][k] for k in statement.places(name, number)]
+            for name in ("main", "fixed", "lookup", "quotient")
+        }
+        lookups = None
+        for k in statement.places("lookup", number):
+            lookups = lookup_challenges(statement, table, *challenges["lookup"]), proof.terminals[k]
+        holds = _identity_holds(
+            table, opened, public[number], lookups, challenges["alpha"], challenges["zeta"]
+        )
         require(holds, f"the constraints of {table.air.name!r} do not hold")

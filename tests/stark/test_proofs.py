@@ -96,6 +96,16 @@ def test_any_changed_cut_or_extended_proof_is_invalid(name, rng):
             stark.verify(own.config, own.each("air"), other, own.each("public"), fixed=fixed)
 
 
+def test_junk_of_many_heights_does_not_disturb_later_proofs():
+    pair = case([counter(1), counter(1)]).config, [COUNTER.tables.air] * 2
+    for k in range(80):
+        with pytest.raises(jf.InvalidProof):
+            stark.verify(*pair, bytes([k // 9, k % 9 * 3, 0, 0, 0, 0, 0]), [[5], [5]])
+        with pytest.raises(jf.InvalidProof):
+            COUNTER.verify(bytes([3, 0, 0, 0, 0]))
+    assert COUNTER.verify(plonky3s("counter")) == (8,)
+
+
 def test_a_word_plus_p_is_invalid():
     data = plonky3s("counter")
     word = int.from_bytes(data[1:5], "little") + KoalaBear.modulus
@@ -143,6 +153,9 @@ def test_impossible_statements():
         "differ in length": case(lookups(lambda t: [jf.Send(1, t.row), jf.Receive(1, [1, 2])])),
         "reads a selector": case(lookups(lambda t: [jf.Send(1, t.row, t.is_first)])),
         "counts could wrap": case(lookups(lambda t: [jf.Send(1, t.row, bound=2**25)])),
+        "so counts could wrap": case(lookups(lambda t: [jf.Receive(1, t.row, 2**25)])),
+        "reach p": case(lookups(lambda t: [jf.Receive(1, t.row, t.row[0], bound=2**25)])),
+        "only once": case(lookups(lambda t: [t.is_transition**2 * t.row * t.row])),
     }.items():
         with pytest.raises(ValueError, match=message):
             wrong.prove()
