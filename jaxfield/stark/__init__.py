@@ -22,7 +22,8 @@ from jaxfield.stark import balance, encoding, masks, prover, verifier
 from jaxfield.stark.config import Config
 from jaxfield.stark.fixed import Commitment, Fixed, commit_fixed, options_of
 from jaxfield.stark.soundness import Security, security_of
-from jaxfield.stark.statement import Statement, System, statement_of, system_of
+from jaxfield.stark.statement import Statement, statement_of
+from jaxfield.stark.system import System, system_of
 
 __all__ = [
     "Commitment",

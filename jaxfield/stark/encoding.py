@@ -7,6 +7,7 @@ stretch of a proof is a template, whose gaps take the words of some arrays.
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +20,8 @@ from jaxfield.arrays.array import FieldArray
 from jaxfield.fri.layout import Slot
 from jaxfield.merkle import MixedOpening
 from jaxfield.runtime.failures import InvalidProof, require
-from jaxfield.stark.statement import Statement, System
+from jaxfield.stark.statement import Statement
+from jaxfield.stark.system import System
 
 _GAP = -1
 _NONE, _SOME = [0], [1]
@@ -194,7 +196,7 @@ def packed(messages: Messages) -> jax.Array:
 
 
 def _size(slot: Slot) -> int:
-    return int(np.prod(slot.shape)) * (slot.field.words if slot.field else 1)
+    return math.prod(slot.shape) * (slot.field.words if slot.field else 1)
 
 
 def write(statement: Statement, words: np.ndarray) -> bytes:

@@ -22,7 +22,7 @@ from jaxfield.merkle import MixedTree
 from jaxfield.runtime.operation import Implementation
 from jaxfield.runtime.sizes import exact_log2
 from jaxfield.stark.config import Config
-from jaxfield.stark.statement import System, system_of
+from jaxfield.stark.system import System, system_of
 
 _FORMAT = {"format": "jaxfield-stark-commitment", "version": 1}
 

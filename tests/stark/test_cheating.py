@@ -5,7 +5,8 @@ import pytest
 import jaxfield as jf
 from jaxfield import stark
 from jaxfield.stark import encoding, prover
-from jaxfield.stark.statement import statement_of, system_of
+from jaxfield.stark.statement import statement_of
+from jaxfield.stark.system import system_of
 from tests.fri.test_commitment import lazy_grinder
 from workloads.statements import STORED, Table, case
 

@@ -6,7 +6,8 @@ import pytest
 import jaxfield as jf
 from jaxfield import stark
 from jaxfield.stark import encoding, masks, prover
-from jaxfield.stark.statement import statement_of, system_of
+from jaxfield.stark.statement import statement_of
+from jaxfield.stark.system import system_of
 from workloads.statements import STORED
 
 HIDING = STORED["hiding"]
